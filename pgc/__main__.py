@@ -1,0 +1,3 @@
+from pgc.cli import main
+
+raise SystemExit(main())
