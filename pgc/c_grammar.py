@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any
 
 from pycparser import c_ast, c_lexer, c_parser
@@ -36,8 +37,7 @@ def _find_fault(text: str) -> Fault | None:
     types: list[str] = []
     fault = _parse(plain, types)
     while fault:
-        nearby = [token[0] for token in _TOKEN.finditer(plain, 0, fault.end)][-_TYPE_NAME_REACH:]
-        for name in dict.fromkeys(filter(str.isidentifier, reversed(nearby))):
+        for name in _possible_types(plain, fault):
             retried = _parse(plain, [*types, name])
             if retried is None or retried.end > fault.end:
                 types.append(name)
@@ -46,6 +46,14 @@ def _find_fault(text: str) -> Fault | None:
         else:
             return None if _needs_preprocessor(text, fault) else fault
     return None
+
+
+def _possible_types(text: str, fault: Fault) -> list[str]:
+    """The names just before a fault, and the first of its statement."""
+    tokens = _TOKEN.findall(text, 0, fault.end)
+    openers = [token for before, token in pairwise(tokens[:-1]) if before in (";", "{", "}")]
+    candidates = [*reversed(tokens[-_TYPE_NAME_REACH:]), *openers[-1:]]
+    return list(dict.fromkeys(filter(str.isidentifier, candidates)))
 
 
 def _find_condition_fault(text: str) -> Fault | None:

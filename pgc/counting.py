@@ -57,9 +57,10 @@ class VariantCounter:
         return tally
 
     def _product(self, left: _Tally, right: _Tally) -> _Tally:
-        self._steps.spend(len(left) * len(right), self._location)
         tally: _Tally = Counter()
         for left_used, left_count in left.items():
             for right_used, right_count in right.items():
-                tally[left_used | right_used] += left_count * right_count
+                used = left_used | right_used
+                self._steps.spend(1 + len(used) ** 2, self._location)  # wide sets also cost memory
+                tally[used] += left_count * right_count
         return tally

@@ -12,7 +12,7 @@ from pgc.library import Library
 from pgc.pat import Code, Rule
 from pgc.rendering import Rendering, origin_in
 from pgc.resolve import Resolver
-from pgc.source import SourceError
+from pgc.source import FileError, Location, SourceError
 from pgc.variants import spell, spell_in_batches
 
 
@@ -29,6 +29,10 @@ class Program:
         self._counts = list(map(count_family, self._families))
         self.files = library.files  # the real paths of the file and of its imports
         self.warnings = list(resolver.warnings.values())
+        if not self._families:
+            self.warnings.append(
+                FileError(Location(str(path), 1, 1), "there is no 'decl', so there are no rules")
+            )
 
     def check(self) -> None:
         for family in self._families:

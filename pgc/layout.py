@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from sly.lex import Token
 
+from pgc import limits
 from pgc.lexer import Lexeme, PglLexer
 from pgc.source import SourceError, advance
 
@@ -24,6 +25,7 @@ def tokenize(text: str, file: str, language: str) -> Iterator[Token]:
     lexer = PglLexer(text, file, language)
     previous = None
     awaits_colon = False
+    length = 0
     for token in lexer.tokenize(text):
         if not lexer.brackets:
             word = token.value.text
@@ -31,7 +33,7 @@ def tokenize(text: str, file: str, language: str) -> Iterator[Token]:
             if previous and token.value.space.startswith("\n"):
                 if is_keyword or not _continues(lexer.statement, previous, token):
                     yield _end_after(previous)
-                    lexer.statement = ""
+                    lexer.statement, length = "", 0
                 token.value = replace(token.value, space=" ")
             if is_keyword and not lexer.statement:
                 token.type = lexer.statement = word.upper()
@@ -40,6 +42,12 @@ def tokenize(text: str, file: str, language: str) -> Iterator[Token]:
                 token.type, awaits_colon = ":", False
             elif text[token.index - 1] != "\\":
                 token.type = _SYMBOLS.get(lexer.statement, {}).get(word, token.type)
+        length += 1
+        if length > limits.STATEMENT_TOKENS:
+            opener = lexer.brackets[0].lexeme if lexer.brackets else token.value
+            raise SourceError(
+                opener.location, f"a statement has more than {limits.STATEMENT_TOKENS:,} tokens"
+            )
         lexer.note(token)
         yield token
         previous = token

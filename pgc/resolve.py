@@ -113,8 +113,7 @@ class Resolver:
         alternatives = definition.alternatives[: None if scope.all_alternatives else 1]
         bodies = [self._body(alternative, inner) for alternative in alternatives]
         choice = Choice(definition.name, bodies, list(map(start_of, alternatives)), own, expansion.location)
-        limits.check_nesting(choice.depth // 2, scope.site)  # a level is a choice and its argument
-        _check_size(choice.size, scope.site)
+        _check_bulk(choice, scope.site)
         return choice
 
     def _type(self, definition: syntax.TypeDefinition) -> Type:
@@ -133,7 +132,9 @@ class Resolver:
             self._body(code, replace(scope, branches=(*scope.branches, (tests, index))))
             for index, code in enumerate(snippets)
         ]
-        return Switch(tests, bodies, conditional.location)
+        switch = Switch(tests, bodies, conditional.location)
+        _check_bulk(switch, scope.site)
+        return switch
 
     def _test(self, comparison: syntax.Comparison, scope: _Scope) -> Test:
         sides = self._body(comparison.left, scope), self._body(comparison.right, scope)
@@ -165,6 +166,11 @@ def _comparable(body: Body, location: Location) -> str:
         raise SourceError(location, "'$if' can compare only a type, plain text, or a parameter bound to one")
     text = "".join("".join(texts).split())
     return text.strip('"') if len(texts) == 1 else text
+
+
+def _check_bulk(fork: Fork, location: Location) -> None:
+    limits.check_nesting(fork.depth // 2, location)  # a level is a choice and its argument
+    _check_size(fork.size, location)
 
 
 def _check_size(size: int, location: Location) -> None:
