@@ -66,8 +66,7 @@ def _quote(location: Location) -> str:
     return f"\n{line}\n{margin}^"
 
 
-def read_text(path: Path, max_mib: int = MAX_FILE_MIB) -> str:
-    """The text of a UTF-8 file, without a byte order mark and with `\\n` line ends."""
+def read_bytes(path: Path, max_mib: int = MAX_FILE_MIB) -> bytes:
     start = Location(str(path), 1, 1)
     data = bytearray()
     try:
@@ -78,13 +77,22 @@ def read_text(path: Path, max_mib: int = MAX_FILE_MIB) -> str:
                     raise FileError(start, f"the file is larger than {max_mib} MiB")
     except OSError as error:
         raise FileError(start, f"cannot read the file: {error.strerror}") from error
+    return bytes(data)
+
+
+def read_text(path: Path, max_mib: int = MAX_FILE_MIB) -> str:
+    return decode_text(read_bytes(path, max_mib), str(path))
+
+
+def decode_text(data: bytes, file: str) -> str:
+    """The text of a UTF-8 file, without a byte order mark and with `\\n` line ends."""
     data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         readable = error.object[: error.start].decode()
         raise SourceError(
-            advance(start, readable),
+            advance(Location(file, 1, 1), readable),
             f"byte {error.object[error.start]:#04x} is not UTF-8; save the file as UTF-8",
         ) from error
 

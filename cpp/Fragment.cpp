@@ -1,0 +1,269 @@
+#include "Fragment.h"
+#include "SmrDialect.h"
+
+namespace smr {
+
+constexpr unsigned maxStatements = 1024;
+
+static bool onlyComputes(Operation *op) {
+  if (isa<memref::LoadOp, affine::AffineLoadOp, FiniteOp>(op))
+    return true;
+  if (isa<scf::IfOp>(op) && op->getNumResults() == 1)
+    return llvm::all_of(op->getRegions(), [](Region &arm) {
+      return llvm::all_of(arm.front(), [](Operation &inner) { return onlyComputes(&inner); });
+    });
+  return !isa<LoopLikeOpInterface>(op) && isMemoryEffectFree(op);
+}
+
+bool isStatement(Operation *op) {
+  return !op->hasTrait<OpTrait::IsTerminator>() && !onlyComputes(op);
+}
+
+SmallVector<const Statement *> perfectNest(const Statement &statement) {
+  SmallVector<const Statement *> nest;
+  const Statement *loop = &statement;
+  for (; loop->kind == Statement::Loop; loop = &loop->body.front()) {
+    nest.push_back(loop);
+    if (loop->body.size() != 1)
+      break;
+  }
+  auto isStore = [](const Statement &inner) { return inner.kind == Statement::Store; };
+  if (nest.empty() || !llvm::all_of(nest.back()->body, isStore))
+    return {};
+  return nest;
+}
+
+static SmallVector<Operation *> opsOf(Region &region) {
+  return llvm::to_vector(llvm::make_pointer_range(region.getOps()));
+}
+
+Fragment::Fragment(Operation *first, Operation *last, bool isPattern)
+    : indexing(isPattern), first(first) {
+  collectOps(first, last);
+  certainBlocks.insert(first->getBlock());
+  if (!isStatement(first)) {
+    statements.push_back({Statement::Expression, first, 0});
+    statements.back().operands.push_back(term(first->getResult(0)));
+    return;
+  }
+  for (Operation *op : ops)
+    for (Operation *user : op->getUsers())
+      if (!contains(user))
+        refuse("a value computed in it is used after it");
+  statements = readStatements(ops, 0);
+  if (obstacle.empty())
+    readOperands(statements, true);
+}
+
+void Fragment::refuse(const Twine &why) {
+  if (obstacle.empty())
+    obstacle = why.str();
+}
+
+void Fragment::collectOps(Operation *first, Operation *last) {
+  for (Operation &op : llvm::make_range(first->getIterator(), std::next(last->getIterator()))) {
+    bool independent = &op != first && isPure(&op) && op.getNumRegions() == 0 &&
+                       llvm::all_of(op.getOperands(), [&](Value v) { return isAvailable(v); });
+    (independent ? bystanders : ops).push_back(&op);
+    if (!independent)
+      topLevel.insert(&op);
+  }
+}
+
+bool Fragment::contains(Operation *op) const {
+  while (op && !topLevel.contains(op))
+    op = op->getParentOp();
+  return op;
+}
+
+bool Fragment::isAvailable(Value value) const {
+  Operation *owner = value.getDefiningOp();
+  return !contains(owner ? owner : value.getParentBlock()->getParentOp());
+}
+
+bool Fragment::isRecomputable(Value value, unsigned budget) const {
+  if (isAvailable(value))
+    return true;
+  Operation *op = value.getDefiningOp();
+  return budget > 0 && op && op->getNumRegions() == 0 && isPure(op) &&
+         llvm::all_of(op->getOperands(), [&](Value v) { return isRecomputable(v, budget - 1); });
+}
+
+bool Fragment::isInvariantOrCounter(const Polynomial &polynomial) const {
+  return !polynomial.mentions([&](SymbolId id) {
+    return !indexing.isCounter(id) && !isRecomputable(indexing[id].value, 6);
+  });
+}
+
+bool Fragment::isAffine(const Access &access) const {
+  auto groups = access.address.groupedBy([&](SymbolId id) { return indexing.isCounter(id); });
+  return isAvailable(access.buffer) && isInvariantOrCounter(access.address) &&
+         llvm::all_of(groups, [](auto &group) { return group.first.size() <= 1; });
+}
+
+std::vector<Statement> Fragment::readStatements(ArrayRef<Operation *> block, unsigned nesting) {
+  std::vector<Statement> result;
+  for (Operation *op : llvm::make_filter_range(block, isStatement)) {
+    if (numbers.size() == maxStatements)
+      refuse("it has more than " + Twine(maxStatements) + " statements");
+    if (!obstacle.empty())
+      break;
+    Statement statement{Statement::Effect, op, unsigned(numbers.size())};
+    numbers[op] = statement.number;
+    if (isa<scf::ForOp, affine::AffineForOp>(op)) {
+      readLoop(statement, nesting + 1);
+    } else if (isa<scf::IfOp>(op) && op->getNumResults() == 0) {
+      statement.kind = Statement::If;
+      statement.body = readStatements(opsOf(op->getRegion(0)), nesting);
+      statement.otherwise = readStatements(opsOf(op->getRegion(1)), nesting);
+    } else if (isa<memref::StoreOp, affine::AffineStoreOp>(op)) {
+      statement.kind = Statement::Store;
+      std::optional<Access> target = indexing.access(op);
+      if (target && isAffine(*target))
+        writes.push_back(statement.target = *target);
+      else
+        refuse("a subscript is not linear in the loop variables");
+    } else {
+      hasUnknownEffects = true;
+    }
+    result.push_back(std::move(statement));
+  }
+  return result;
+}
+
+void Fragment::readLoop(Statement &loop, unsigned nesting) {
+  std::optional<Polynomial> start, end;
+  if (auto op = dyn_cast<scf::ForOp>(loop.op)) {
+    if (op.getInductionVar().getType().isIndex() && !op.getUnsignedCmp() &&
+        isOneInteger(op.getStep()))
+      start = indexing.read(op.getLowerBound()), end = indexing.read(op.getUpperBound());
+  } else if (auto op = cast<affine::AffineForOp>(loop.op); op.getStepAsInt() == 1) {
+    auto read = [&](AffineMap map, ValueRange operands) {
+      return map.getNumResults() == 1 ? indexing.read(map.getResult(0), map.getNumDims(), operands)
+                                      : std::nullopt;
+    };
+    start = read(op.getLowerBoundMap(), op.getLowerBoundOperands());
+    end = read(op.getUpperBoundMap(), op.getUpperBoundOperands());
+  }
+  if (!start || !end || loop.op->getNumResults() || !isInvariantOrCounter(*start) ||
+      !isInvariantOrCounter(*end))
+    return refuse("a loop does not count by 1 between known bounds");
+  if (nesting > maxLoopDepth)
+    return refuse("it nests more than " + Twine(maxLoopDepth) + " loops");
+
+  loop.kind = Statement::Loop;
+  loop.start = *start;
+  loop.extent = *end - *start;
+  Polynomial bound;
+  for (auto &[counters, factor] :
+       loop.extent.groupedBy([&](SymbolId id) { return indexing.isCounter(id); })) {
+    if (counters.empty())
+      bound = bound + factor;
+    else if (counters.size() > 1 || !factor.asConstant())
+      return refuse("a loop bound is not linear in the loop variables");
+    else if (*factor.asConstant() > 0)
+      bound = bound + factor * (bounds.at(counters.front()) - 1);
+  }
+  loop.counter = indexing.enterLoop(loop.op->getRegion(0).getArgument(0), loop.start);
+  bounds[loop.counter] = bound;
+  depth = std::max(depth, nesting);
+  loop.body = readStatements(opsOf(loop.op->getRegion(0)), nesting);
+}
+
+void Fragment::readOperands(std::vector<Statement> &block, bool certain) {
+  for (Statement &statement : block) {
+    bool bodyRuns =
+        certain && statement.kind == Statement::Loop && !indexing.varies(statement.extent);
+    if (bodyRuns) {
+      rectangularLoops.push_back(&statement);
+      certainBlocks.insert(&statement.op->getRegion(0).front());
+    }
+    if (statement.kind == Statement::Effect)
+      for (Value operand : statement.op->getOperands())
+        statement.operands.push_back(term(operand));
+    else if (statement.kind != Statement::Loop)
+      statement.operands.push_back(term(statement.op->getOperand(0)));
+    if (statement.kind == Statement::Effect && labelOf(statement.op).empty())
+      refuse("'" + statement.op->getName().getStringRef() +
+             "' has regions that cannot be compared");
+    readOperands(statement.body, bodyRuns);
+    readOperands(statement.otherwise, false);
+  }
+}
+
+bool Fragment::isOrderSensitive(const Term &load) const {
+  return hasUnknownEffects || llvm::any_of(writes, [&](const Access &write) {
+           return write.buffer == load.access.buffer;
+         });
+}
+
+Footprint Fragment::footprint(const Access &access) const {
+  Footprint result{access.buffer};
+  for (auto &[counters, factor] :
+       access.address.groupedBy([&](SymbolId id) { return indexing.isCounter(id); })) {
+    if (counters.empty()) {
+      result.offset = factor;
+    } else {
+      result.sizes.push_back(bounds.at(counters.front()));
+      result.strides.push_back(factor);
+    }
+  }
+  return result;
+}
+
+static void collectLoads(const Term &term, Value buffer, SmallVectorImpl<const Term *> &loads) {
+  if (term.kind == Term::Load && term.access.buffer == buffer)
+    loads.push_back(&term);
+  for (const Term *operand : llvm::concat<const Term *const>(term.operands, term.coefficients))
+    collectLoads(*operand, buffer, loads);
+}
+
+/// Whether `store` only adds to its target, which it reads once, so that any order will do.
+static bool accumulates(const Statement &store) {
+  const Term &value = *store.operands.front();
+  return llvm::any_of(value.operands, [&](const Term *addend) {
+    if (value.kind == Term::Sum && !addend->negated && addend->coefficients.empty() &&
+        addend->operands.size() == 1)
+      addend = addend->operands.front();
+    else if (!value.value.getDefiningOp<arith::AddIOp>())
+      return false;
+    return addend->kind == Term::Load && addend->access == store.target;
+  });
+}
+
+// Asked of a pattern, whose distinct buffers the guard keeps apart. If each statement keeps its
+// target to itself and reads only the element it writes, all that matters is the sequence of
+// updates that one element sees.
+Fragment::Reordering Fragment::reordering(ArrayRef<const Statement *> nest,
+                                          ArrayRef<unsigned> order) const {
+  if (llvm::is_sorted(order))
+    return Reordering::Legal;
+  if (hasUnknownEffects ||
+      llvm::any_of(nest, [&](const Statement *loop) { return indexing.varies(loop->extent); }))
+    return Reordering::Illegal;
+  Reordering verdict = Reordering::Legal;
+  for (const Statement &store : nest.back()->body) {
+    SmallVector<const Term *> loads;
+    for (const Statement &other : nest.back()->body) {
+      size_t before = loads.size();
+      collectLoads(*other.operands.front(), store.target.buffer, loads);
+      if (&other != &store && (loads.size() > before || other.target.buffer == store.target.buffer))
+        return Reordering::Illegal;
+    }
+    for (const Term *load : loads)
+      if (!(load->access == store.target) || load->position <= nest.back()->number)
+        return Reordering::Illegal;
+    if (loads.size() == 1 && accumulates(store))
+      continue;
+    auto repeatsElement = [&](unsigned position) {
+      return !store.target.address.mentions(
+          [&](SymbolId id) { return id == nest[position]->counter; });
+    };
+    if (!llvm::is_sorted(llvm::filter_to_vector(order, repeatsElement)))
+      return Reordering::Illegal;
+    verdict = Reordering::LegalIfInjective;
+  }
+  return verdict;
+}
+
+} // namespace smr

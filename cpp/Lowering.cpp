@@ -1,0 +1,235 @@
+// Plans to upstream dialects. smr/c/runtime.h holds the same tests for plans that are printed as C.
+#include "SmrDialect.h"
+
+#include "mlir/Interfaces/DataLayoutInterfaces.h"
+
+namespace smr {
+namespace {
+
+using Predicate = arith::CmpIPredicate;
+
+constexpr int64_t maxReach = int64_t(1) << 54;
+
+class TestLowering {
+public:
+  explicit TestLowering(Operation *op) : emit(op->getLoc(), op), op(op) {}
+
+  Value lower() {
+    if (auto test = dyn_cast<DisjointOp>(op))
+      return disjoint(test);
+    if (auto test = dyn_cast<InjectiveOp>(op))
+      return injective(test);
+    if (auto test = dyn_cast<WithinOp>(op))
+      return within(test);
+    if (auto test = dyn_cast<FiniteOp>(op))
+      return finite(test.getView(), {});
+    Value address = make<arith::IndexCastOp>(emit.getI64Type(), start(op->getOperand(0)));
+    // By name, because the LLVM dialect's header alone would double the build time.
+    return emit
+        .OpBuilder::create(emit.getLoc(), emit.getStringAttr("llvm.inttoptr"), address,
+                           op->getResultTypes())
+        ->getResult(0);
+  }
+
+private:
+  template <typename Op, typename... Args> Value make(Args... args) {
+    return Op::create(emit, args...);
+  }
+  Value index(int64_t value) { return arith::ConstantIndexOp::create(emit, value); }
+  Value truth() { return arith::ConstantIntOp::create(emit, 1, 1); }
+  Value atMost(Value a, Value b) { return make<arith::CmpIOp>(Predicate::sle, a, b); }
+  void also(Value &all, Value condition) { all = make<arith::AndIOp>(all, condition); }
+
+  Value elementBytes(Value view) {
+    Type element = cast<MemRefType>(view.getType()).getElementType();
+    return index(llvm::PowerOf2Ceil(DataLayout::closest(op).getTypeSize(element)));
+  }
+
+  Value start(Value view) {
+    Value offset = memref::ExtractStridedMetadataOp::create(emit, view).getOffset();
+    Value base = make<memref::ExtractAlignedPointerAsIndexOp>(view);
+    return make<arith::AddIOp>(base, make<arith::MulIOp>(offset, elementBytes(view)));
+  }
+
+  /// How far below and above its start a view reaches. Clears `valid` if it is not measurable.
+  std::pair<Value, Value> reach(ValueRange sizes, ValueRange strides, Value &valid) {
+    Value zero = index(0), one = index(1), below = zero, above = zero;
+    auto wide = [&](Value value) {
+      return make<arith::IndexCastOp>(emit.getIntegerType(128), value);
+    };
+    for (auto [size, stride] : llvm::zip(sizes, strides)) {
+      Value steps = wide(make<arith::SubIOp>(size, one));
+      Value exact = make<arith::MulIOp>(steps, wide(stride));
+      also(valid, atMost(one, size));
+      also(valid, atMost(wide(index(-maxReach)), exact));
+      also(valid, atMost(exact, wide(index(maxReach))));
+      Value distance = make<arith::IndexCastOp>(emit.getIndexType(), exact);
+      below = make<arith::AddIOp>(below, make<arith::MinSIOp>(distance, zero));
+      above = make<arith::AddIOp>(above, make<arith::MaxSIOp>(distance, zero));
+    }
+    return {below, above};
+  }
+
+  std::pair<Value, Value> addressRange(Value view, Value &valid) {
+    auto metadata = memref::ExtractStridedMetadataOp::create(emit, view);
+    auto [below, above] = reach(metadata.getSizes(), metadata.getStrides(), valid);
+    Value first = start(view), bytes = elementBytes(view);
+    Value low = make<arith::AddIOp>(first, make<arith::MulIOp>(below, bytes));
+    Value last = make<arith::AddIOp>(first, make<arith::MulIOp>(above, bytes));
+    return {low, make<arith::AddIOp>(last, bytes)};
+  }
+
+  Value disjoint(DisjointOp test) {
+    Value valid = truth();
+    auto [firstLow, firstEnd] = addressRange(test.getFirst(), valid);
+    auto [secondLow, secondEnd] = addressRange(test.getSecond(), valid);
+    Value before = atMost(firstEnd, secondLow);
+    also(valid, make<arith::OrIOp>(before, atMost(secondEnd, firstLow)));
+    return valid;
+  }
+
+  Value within(WithinOp test) {
+    Value valid = truth();
+    auto [below, above] = reach(test.getSizes(), test.getStrides(), valid);
+    also(valid, atMost(make<arith::SubIOp>(test.getLow(), below), test.getStart()));
+    also(valid, atMost(test.getStart(), make<arith::SubIOp>(test.getHigh(), above)));
+    return valid;
+  }
+
+  Value injective(InjectiveOp test) {
+    auto metadata = memref::ExtractStridedMetadataOp::create(emit, test.getView());
+    Value valid = truth(), one = index(1);
+    reach(metadata.getSizes(), metadata.getStrides(), valid);
+    struct Dimension {
+      Value single, step, span;
+    };
+    SmallVector<Dimension> earlier;
+    for (auto [size, stride] : llvm::zip(metadata.getSizes(), metadata.getStrides())) {
+      Value step = make<arith::MaxSIOp>(stride, make<arith::SubIOp>(index(0), stride));
+      Dimension here{atMost(size, one), step, make<arith::MulIOp>(step, size)};
+      also(valid, make<arith::OrIOp>(here.single, atMost(one, step)));
+      for (Dimension other : earlier) {
+        Value nested = make<arith::OrIOp>(here.single, other.single);
+        nested = make<arith::OrIOp>(nested, atMost(here.span, other.step));
+        also(valid, make<arith::OrIOp>(nested, atMost(other.span, here.step)));
+      }
+      earlier.push_back(here);
+    }
+    return valid;
+  }
+
+  Value finite(Value view, SmallVector<Value> indices) {
+    if (int64_t(indices.size()) == cast<MemRefType>(view.getType()).getRank()) {
+      Value element = make<memref::LoadOp>(view, ValueRange(indices));
+      Value difference = make<arith::SubFOp>(element, element);
+      return make<arith::CmpFOp>(arith::CmpFPredicate::ORD, difference, difference);
+    }
+    Value zero = index(0), one = index(1),
+          size = make<memref::DimOp>(view, int64_t(indices.size()));
+    auto loop = scf::ForOp::create(emit, zero, size, one, truth());
+    OpBuilder::InsertionGuard restore(emit);
+    emit.setInsertionPointToStart(loop.getBody());
+    indices.push_back(loop.getInductionVar());
+    scf::YieldOp::create(
+        emit, make<arith::AndIOp>(Value(loop.getRegionIterArg(0)), finite(view, indices)));
+    return loop.getResult(0);
+  }
+
+  Emitter emit;
+  Operation *op;
+};
+
+/// Stack space is only given back when a function returns, so it must not be taken in a loop.
+void hoistAllocation(memref::AllocaOp allocation) {
+  Operation *outermost = allocation;
+  while (
+      isa<GuardedOp, scf::IfOp, scf::ForOp, scf::WhileOp, affine::AffineForOp, affine::AffineIfOp>(
+          outermost->getParentOp()))
+    outermost = outermost->getParentOp();
+  if (allocation->getNumOperands() == 0)
+    allocation->moveBefore(outermost);
+}
+
+void eraseDeadOps(Block &block) {
+  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(block))) {
+    if (isOpTriviallyDead(&op))
+      op.erase();
+    else if (auto branch = dyn_cast<scf::IfOp>(op))
+      eraseDeadOps(*branch.thenBlock());
+  }
+}
+
+/// Copies the guard as nested `scf.if`s, so that each test runs only if the earlier ones held.
+Value evaluateGuard(GuardedOp op, Emitter &emit) {
+  IRMapping copies;
+  Value verdict = arith::ConstantIntOp::create(emit, 1, 1),
+        no = arith::ConstantIntOp::create(emit, 0, 1);
+  Value pending = verdict;
+  Operation *outermost = nullptr;
+  auto finishStage = [&](Value result) {
+    if (outermost)
+      scf::YieldOp::create(emit, result);
+  };
+  for (Operation &step : guardOf(op)) {
+    if (auto require = dyn_cast<RequireOp>(step)) {
+      pending =
+          emit.createOrFold<arith::AndIOp>(copies.lookupOrDefault(require.getCondition()), pending);
+      continue;
+    }
+    if (!isPure(&step) && pending != verdict) {
+      auto stage = scf::IfOp::create(emit, emit.getI1Type(), pending, true);
+      finishStage(stage.getResult(0));
+      outermost = outermost ? outermost : stage;
+      emit.setInsertionPointToStart(stage.elseBlock());
+      scf::YieldOp::create(emit, no);
+      emit.setInsertionPointToStart(stage.thenBlock());
+      pending = verdict;
+    }
+    emit.clone(step, copies);
+  }
+  finishStage(pending);
+  return outermost ? outermost->getResult(0) : pending;
+}
+
+void lowerGuarded(GuardedOp op) {
+  Block &work = op.getWork().front();
+  for (auto allocation : llvm::make_early_inc_range(work.getOps<memref::AllocaOp>()))
+    hoistAllocation(allocation);
+  if (guardOf(op).empty()) {
+    eraseDeadOps(work);
+    return keepOnly(op, op.getWork());
+  }
+  // The guard is built apart, so that only what the branch needs of it reaches the user's block.
+  Block scratch;
+  Emitter emit = Emitter::atBlockBegin(op.getLoc(), &scratch);
+  Value verdict = evaluateGuard(op, emit);
+  emit.setInsertionPointToEnd(&scratch);
+  auto branch = scf::IfOp::create(emit, op.getResultTypes(), verdict, false, false);
+  for (auto require : llvm::make_early_inc_range(work.getOps<RequireOp>()))
+    require.erase();
+  for (auto [from, to] : llvm::zip(op->getRegions(), branch->getRegions())) {
+    to.takeBody(from);
+    Operation *yield = to.front().getTerminator();
+    emit.setInsertionPoint(yield);
+    scf::YieldOp::create(emit, yield->getOperands());
+    yield->erase();
+  }
+  op.replaceAllUsesWith(branch.getResults());
+  eraseDeadOps(scratch);
+  op->getBlock()->getOperations().splice(op->getIterator(), scratch.getOperations());
+  op.erase();
+}
+
+} // namespace
+
+void lowerPlans(Operation *root) {
+  root->walk([](GuardedOp op) { lowerGuarded(op); });
+  root->walk([](Operation *op) {
+    if (!isa<DisjointOp, InjectiveOp, WithinOp, FiniteOp, AddressOp>(op))
+      return;
+    op->getResult(0).replaceAllUsesWith(TestLowering(op).lower());
+    op->erase();
+  });
+}
+
+} // namespace smr

@@ -1,0 +1,1 @@
+"""C: lifting loops out of it, and printing plans back into it."""

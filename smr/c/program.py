@@ -1,0 +1,193 @@
+"""A preprocessed C file: its functions, and the statements in them that may be rewritten.
+
+The text comes from the user's own compiler, so its macros and types are the ones that count.
+"""
+
+import os
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from pgc.source import SourceError
+from smr.c.lifter import Lifter
+from smr.c.scope import LOOPS, Scope
+from smr.c.syntax import Kind, Node, Unit, presumed_location
+from smr.ir.nodes import Block, Call, Do, Store, Unsupported
+from smr.ir.walk import nodes, statements
+from smr.sites import Site
+
+_LOOP_PRAGMAS = rb"omp|acc|GCC[ \t]+(?:ivdep|unroll|novector)|clang[ \t]+loop|(?:no)?unroll\w*"
+_PRAGMA = re.compile(rb"^[ \t]*#[ \t]*pragma[ \t]+((?:%s)\b.*)$" % _LOOP_PRAGMAS, re.MULTILINE)
+# -g3 leaves definitions in the text, which libclang would expand a second time.
+_HIDDEN = re.compile(rb"^[ \t]*#[ \t]*(?:define|undef|pragma[ \t]+(?:%s))\b.*$" % _LOOP_PRAGMAS, re.MULTILINE)
+_GAP = re.compile(rb"(?:\s|^#.*$)*+", re.MULTILINE)
+_PARALLEL_FOR = re.compile(
+    r"omp\s+parallel\s+for(?:\s+simd)?(?:[\s,]*(?:shared|default|schedule|collapse|private|num_threads|proc_bind)"
+    r"\s*\([\w\s,:]*\)|[\s,]*reduction\s*\(\s*\+\s*:[\w\s,]*\))*\s*"
+)
+_GCC_FLOATS = (
+    "_Float32=float",
+    "_Float64=double",
+    "_Float32x=double",
+    "_Float64x=long double",
+    "_Float128=long double",
+)
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """What the compiler's flags say about the meaning of the text."""
+
+    flags: tuple[str, ...] = ()
+    """For libclang."""
+    wrapping: bool = False
+    threaded: bool = False
+    """OpenMP or OpenACC directives are obeyed."""
+
+
+@dataclass(frozen=True)
+class Pragma:
+    start: int
+    end: int
+    text: str
+
+
+@dataclass(eq=False)
+class Procedure:
+    node: Node
+
+    @cached_property
+    def scope(self) -> Scope:
+        return Scope(self.node)
+
+    def siblings(self, first: Node, last: Node) -> list[Node]:
+        """The statements of one block from `first` to `last`."""
+        if first is last:
+            return [first]
+        block = self.node
+        while first not in block.children:
+            block = next(child for child in block.children if child.start <= first.start < child.end)
+        return block.children[block.children.index(first) : block.children.index(last) + 1]
+
+
+@dataclass(frozen=True)
+class Statement:
+    node: Node
+    procedure: Procedure
+
+
+class Program:
+    def __init__(self, text: bytes, dialect: Dialect) -> None:
+        self.text, self._dialect = text, dialect
+        self._pragmas = [Pragma(*match.span(), os.fsdecode(match[1])) for match in _PRAGMA.finditer(text)]
+        # glibc leaves these types to gcc, which has them built in. Arithmetic on long double is never lifted.
+        builtin_floats = () if b"typedef float _Float32;" in text else _GCC_FLOATS
+        flags = ["-undef", "-Wno-everything", *(f"-D{each}" for each in builtin_floats), *dialect.flags]
+        self.unit = Unit(_HIDDEN.sub(lambda match: b" " * len(match[0]), text), flags)
+        self.functions = self.unit.functions()
+
+    @cached_property
+    def errors(self) -> dict[int, SourceError]:
+        """By offset, outside system headers, which hold much that only their own compiler knows."""
+        return {
+            error.location.offset: SourceError(presumed_location(error.location), error.spelling)
+            for error in self.unit.errors()
+            if not error.location.is_in_system_header
+        }
+
+    def sites(self, *, only_loops: bool) -> list[list[Site[Statement]]]:
+        """The bodies of the functions that libclang understood."""
+        faulty = {at: [f for f in self.functions if f.start <= at < f.end] for at in self.errors}
+        if not all(faulty.values()):
+            return []
+        has_loop = re.compile(rb"\b(?:for|while)\b").search
+        return [
+            self._block(function.children[-1], Procedure(function))
+            for function in self.functions
+            if not any(function in owners for owners in faulty.values())
+            and (not only_loops or has_loop(self.text, function.start, function.end))
+        ]
+
+    def _block(self, body: Node, procedure: Procedure) -> list[Site[Statement]]:
+        sites = []
+        for node in body.children if body.kind == Kind.COMPOUND_STMT else [body]:
+            if node.kind == Kind.DECL_STMT and not any(
+                c.kind != Kind.VAR_DECL or c.initializer() for c in node.children
+            ):
+                continue
+            if any(map(self._is_directive, self.pragmas_before(node))):
+                inner = []
+            elif node.kind == Kind.COMPOUND_STMT:
+                inner = [node]
+            elif node.kind in (Kind.IF_STMT, Kind.DO_STMT):
+                inner = node.children[1:] if node.kind == Kind.IF_STMT else node.children[:1]
+            else:
+                has_body = node.kind in (
+                    *LOOPS,
+                    Kind.SWITCH_STMT,
+                    Kind.CASE_STMT,
+                    Kind.DEFAULT_STMT,
+                    Kind.LABEL_STMT,
+                )
+                inner = node.children[-1:] if has_body else []
+            blocks = [self._block(each, procedure) for each in inner]
+            sites.append(Site(Statement(node, procedure), node.kind in LOOPS, blocks))
+        return sites
+
+    def _is_directive(self, pragma: Pragma) -> bool:
+        return self._dialect.threaded and pragma.text.startswith(("omp", "acc"))
+
+    def after_gap(self, offset: int) -> int:
+        """The next token at or after `offset`."""
+        gap = _GAP.match(self.text, offset)
+        return gap.end() if gap else offset
+
+    def pragmas_before(self, node: Node) -> list[Pragma]:
+        first = last = (
+            bisect_left(self._pragmas, node.start, key=lambda pragma: pragma.start) if self._pragmas else 0
+        )
+        while first and self.after_gap(self._pragmas[first - 1].end) == node.start:
+            first -= 1
+        return self._pragmas[first:last]
+
+    def lift(self, run: Sequence[Statement]) -> Block:
+        roots = [statement.node for statement in run]
+        lifter = Lifter(roots, run[0].procedure.scope, wrapping=self._dialect.wrapping)
+        block = lifter.block(roots)
+        _check_call_order(block)
+        self._check_directives(roots, lifter)
+        return block
+
+    def _check_directives(self, statements: list[Node], lifter: Lifter) -> None:
+        """A nest that starts its own threads can go as a whole. Any other directive keeps it."""
+        leading = list(filter(self._is_directive, self.pragmas_before(statements[0])))
+        inside = (
+            bisect_right(self._pragmas, at, key=lambda p: p.start)
+            for at in (statements[0].start, statements[-1].end)
+        )
+        inner = filter(self._is_directive, self._pragmas[slice(*inside)])
+        if any(pragma.text.split() != ["omp", "simd"] for pragma in inner):
+            raise Unsupported("it has an OpenMP or OpenACC directive inside")
+        for pragma in leading:
+            if not _PARALLEL_FOR.fullmatch(pragma.text):
+                raise Unsupported(f"it is under '#pragma {pragma.text}'")
+            # What a thread writes to its private copy of a variable must not outlive the nest.
+            private, reduced = (
+                set(re.findall(r"\w+", " ".join(re.findall(rf"{clause}\s*\((.*?)\)", pragma.text))))
+                for clause in ("private", "reduction")
+            )
+            changed = lifter.inputs.changed_variables()
+            outliving = {variable.name for variable in changed if variable.live_after} - reduced
+            if outliving or not private <= {variable.name for variable in changed}:
+                raise Unsupported("each thread has its own copy of a variable that the nest shares")
+
+
+def _check_call_order(block: Block) -> None:
+    """C leaves it to the compiler whether a call comes before or after the reads around it."""
+    calls = [node for node in nodes(block) if isinstance(node, Call)]
+    whole = [each.call for each in statements(block) if isinstance(each, Do)]
+    whole += [each.value for each in statements(block) if isinstance(each, Store)]
+    if not all(any(call is value for value in whole) for call in calls):
+        raise Unsupported("it calls a function within an expression")

@@ -1,0 +1,306 @@
+"""Lifts rules written in C. Each block is a translation unit whose last function is the wrapper."""
+
+import hashlib
+import os
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from importlib.resources import files
+from pathlib import Path
+
+from clang.cindex import LinkageKind, TypeKind
+
+from pgc.pat import Code, Rule
+from pgc.source import Location, SourceError, read_text
+from smr.c import types
+from smr.c.lifter import Lifter
+from smr.c.scope import Scope
+from smr.c.syntax import Kind, Node, Unit, presumed_location
+from smr.ir import nodes as n
+from smr.ir.expressions import NO_SIGNED_WRAP, ZERO, cast, compare, is_integer, may_trap, width
+from smr.ir.walk import has_calls, nodes, rebuilt, writes
+from smr.mlir.writer import Function, Writer, module_text
+from smr.normalise import NormalForm, normalise
+from smr.normalise.induction import index_variables
+from smr.rules.lifted import (
+    LiftedRule,
+    assigned_parameters,
+    condition_function,
+    pattern_function,
+    without_locations,
+)
+from smr.rules.pfa import SourceText
+
+_CONDITION = "\n#define all_finite smr_all_finite\nint smr_all_finite();\nvoid smr_condition({}) {{ if (\n"
+_INCLUDE = re.compile(r"^[ \t]*#[ \t]*include.*$", re.MULTILINE)
+
+
+@dataclass
+class _Wrapper:
+    """A parsed block, and the way from its positions to those of the rule file."""
+
+    function: Node
+    locate: Callable[[Location], Location]
+    lifter: Lifter = field(init=False)
+    parameters: list[n.Variable] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.body = self.function.children[-1].children
+        self.declarations = [child for child in self.function.children if child.kind == Kind.PARM_DECL]
+        self.lifter = Lifter(self.body, Scope(self.function), is_rule=True)
+        if self.function.cursor.result_type.get_canonical().kind != TypeKind.VOID:
+            raise self.error("a rule's function must return void; to give a result, assign to a parameter")
+        try:
+            self.parameters = [self.lifter.inputs.named(each.cursor) for each in self.declarations]
+        except n.Unsupported as reason:
+            raise self.error(f"parameters must be numbers or pointers to numbers, but {reason}") from None
+
+    def error(self, message: str, where: Location | None = None) -> SourceError:
+        return SourceError(self.locate(where or presumed_location(self.function.cursor.location)), message)
+
+    def check_closed(self, lifted: object) -> None:
+        for node in nodes(lifted):
+            if isinstance(node, n.Variable) and not node.local and node not in self.parameters:
+                raise n.Unsupported(f"it uses '{node.name}', which is not a parameter")
+
+
+@lru_cache(maxsize=256)
+def _parse(text: str, folder: str) -> Unit:
+    """Variants mostly share their replacements and conditions."""
+    flags = ["-std=gnu17", "-isystem", str(files("smr.c") / "include"), "-iquote", folder]
+    return Unit(text.encode(), [*flags, "-Werror=incompatible-pointer-types", "-D_GNU_SOURCE"], "<rule>")
+
+
+def _wrapper(text: str, code: Code, rule: Location, lines_before: int = 0) -> _Wrapper:
+    def locate(where: Location) -> Location:
+        if where.file != "<rule>":
+            return where if where.file else rule
+        column = (
+            len(text.split("\n")[where.line - 1].encode()[: where.column - 1].decode(errors="ignore")) + 1
+        )
+        return code.locate(where.line - lines_before, column)
+
+    unit = _parse(text, str(Path(rule.file).parent))
+    for error in unit.errors():
+        raise SourceError(locate(presumed_location(error.location)), error.spelling)
+    functions = [function for function in unit.functions() if function.location.file == "<rule>"]
+    if not functions:
+        raise SourceError(code.locate(1, 1), "expected a function definition in this block")
+    return _Wrapper(functions[-1], locate)
+
+
+def lift_rule(rule: Rule) -> LiftedRule:
+    pattern = _wrapper(rule.pattern.text, rule.pattern, rule.location)
+    form = _normal_form(pattern)
+    action, source = None, None
+    if rule.replacement:
+        replacement = _wrapper(rule.replacement.text, rule.replacement, rule.location)
+        _check_same_parameters(pattern, replacement)
+        outputs = [
+            parameter in assigned_parameters(form.body, pattern.parameters)
+            for parameter in pattern.parameters
+        ]
+        try:
+            function, tests = _lift_replacement(replacement, outputs)
+        except n.Unsupported:
+            function, source = _keep_as_text(replacement, outputs, Path(rule.location.file).parent)
+            tests = []
+        tests = _rebased(tests, replacement.parameters, pattern.parameters)
+        if rule.condition:
+            includes = _INCLUDE.findall(rule.pattern.text + "\n" + rule.replacement.text)
+            signature = [_declarator(each) for each in pattern.declarations]
+            tests = (
+                lift_condition(rule.condition, rule.location, includes, signature, pattern.parameters) + tests
+            )
+        action = module_text([condition_function(form, pattern.parameters, tests), function])
+    return LiftedRule(
+        name=pattern.function.cursor.spelling,
+        location=pattern.error("").location,
+        parameters=tuple(each.cursor.spelling for each in pattern.declarations),
+        statements=sum(each.kind != Kind.DECL_STMT or "=" in each.text for each in pattern.body),
+        pattern=module_text([pattern_function(form, pattern.parameters)]),
+        action=action,
+        condition=rule.condition.text if rule.condition else "",
+        source=source,
+    )
+
+
+def _declarator(parameter: Node) -> str:
+    type_ = parameter.type
+    kind = types.element_of(type_)[0] if types.is_pointer(type_) else types.scalar(type_)
+    return (
+        f"{types.c_name(kind.type, kind.unsigned)} {'*' * types.is_pointer(type_)}{parameter.cursor.spelling}"
+    )
+
+
+def _normal_form(pattern: _Wrapper) -> NormalForm:
+    try:
+        block = pattern.lifter.block(pattern.body)
+        pattern.check_closed(block)
+        # A parameter that is assigned stands for the caller's variable, unless it only counts or points.
+        for parameter in pattern.parameters:
+            parameter.live_after = not parameter.memref and parameter not in index_variables(block)
+        return normalise(without_locations(block))
+    except n.Unsupported as reason:
+        raise pattern.error(f"this pattern cannot be matched: {reason}", reason.location) from None
+
+
+def _check_same_parameters(pattern: _Wrapper, replacement: _Wrapper) -> None:
+    wanted, found = pattern.declarations, replacement.declarations
+    if len(wanted) != len(found):
+        raise replacement.error(
+            f"the pattern has {len(wanted)} parameters, but its replacement has {len(found)}"
+        )
+    for number, (a, b) in enumerate(zip(wanted, found, strict=True), 1):
+        if _declarator(a).removesuffix(a.cursor.spelling) != _declarator(b).removesuffix(b.cursor.spelling):
+            spellings = f"'{a.cursor.type.spelling}' in the pattern, but '{b.cursor.type.spelling}' here"
+            message = f"parameter {number} is {spellings}"
+            raise replacement.error(message, b.location)
+
+
+def _rebased(
+    tests: list[n.Expression], old: Sequence[n.Variable], new: Sequence[n.Variable]
+) -> list[n.Expression]:
+    same = dict(zip(old, new, strict=True))
+
+    def rebase(node: object) -> object:
+        if isinstance(node, n.Load) and node.type == "index":
+            return cast("index_cast", node, "i64")  # C knows an MLIR rule's index as a long
+        return same.get(node, node) if isinstance(node, n.Variable) else node
+
+    return list(rebuilt(tuple(tests), rebase))
+
+
+def lift_condition(
+    code: Code, rule: Location, includes: list[str], signature: list[str], parameters: Sequence[n.Variable]
+) -> list[n.Expression]:
+    """The parts of a condition that `&&` joins, over `parameters`, which `signature` declares in C."""
+    head = "\n".join(includes) + _CONDITION.format(", ".join(signature) or "void")
+    wrapper = _wrapper(f"{head}{code.text}\n) {{}} }}", code, rule, head.count("\n"))
+    try:
+        block = wrapper.lifter.block(wrapper.body)
+        wrapper.check_closed(block)
+        if len(block) != 1 or has_calls(block) or not isinstance(block[0], n.If):
+            raise n.Unsupported("it assigns, or calls a function that is not mathematical")
+    except n.Unsupported as reason:
+        raise SourceError(code.locate(1, 1), f"this condition cannot be used: {reason}") from None
+
+    def conjuncts(test: n.Expression) -> list[n.Expression]:
+        if isinstance(test, n.Choice) and test.otherwise == n.Constant("0", "i1"):
+            return conjuncts(test.condition) + conjuncts(test.then)
+        return [test]
+
+    return _rebased(conjuncts(block[0].condition), wrapper.parameters, parameters)
+
+
+def _lift_replacement(wrapper: _Wrapper, outputs: list[bool]) -> tuple[Function, list[n.Expression]]:
+    """Also gives the tests that the arguments of its calls fit their parameters."""
+    block = without_locations(wrapper.lifter.block(wrapper.body))
+    wrapper.check_closed(block)
+    callees = wrapper.lifter.callees
+    for call in (node for node in nodes(block) if isinstance(node, n.Call)):
+        external = (
+            callees[call.callee].linkage == LinkageKind.EXTERNAL and not callees[call.callee].get_definition()
+        )
+        # MLIR's integers have no sign, and how a narrow one is passed depends on it.
+        if not external or any(is_integer(each.type) and width(each.type) < 32 for each in call.operands):
+            raise n.Unsupported("it calls a function that needs its C declaration")
+
+    def portable(node: object) -> object:
+        if isinstance(node, n.Call):
+            return replace(node, callee=callees[node.callee].mangled_name)
+        # The code that this replaces may have computed with unsigned numbers, which wrap.
+        return (
+            replace(node, attributes=())
+            if isinstance(node, n.Op) and NO_SIGNED_WRAP in node.attributes
+            else node
+        )
+
+    by_reference = [
+        parameter for parameter, output in zip(wrapper.parameters, outputs, strict=True) if output
+    ]
+    copied = [
+        parameter
+        for parameter in assigned_parameters(block, wrapper.parameters)
+        if parameter not in by_reference
+    ]
+    copies = {parameter: replace(parameter, local=True) for parameter in copied}
+    block = rebuilt(
+        block, lambda node: copies.get(node, node) if isinstance(node, n.Variable) else portable(node)
+    )
+    block = (*(n.Store(copy, n.Load(parameter)) for parameter, copy in copies.items()), *block)
+    writer = Writer(block, wrapper.parameters, by_reference, for_rule=True)
+    writer.statements(block)
+    return writer.function("smr.replacement"), _narrowing_tests(block, by_reference)
+
+
+def _narrowing_tests(block: n.Block, by_reference: list[n.Variable]) -> list[n.Expression]:
+    def is_known_early(node: object) -> bool:
+        if isinstance(node, n.Variable):
+            return not node.local and not node.memref and node not in by_reference + writes(block)
+        return not isinstance(node, n.Call) and not (isinstance(node, n.Op) and may_trap(node))
+
+    arguments = [each for node in nodes(block) if isinstance(node, n.Call) for each in node.operands]
+    tests: dict[n.Expression, None] = {}
+    for argument in (each for each in arguments if all(map(is_known_early, nodes(each)))):
+        if isinstance(argument, n.Op) and argument.name == "arith.trunci":
+            (wide,) = argument.operands
+            tests[compare("eq", cast("extsi", argument, wide.type), wide)] = None
+        elif (
+            isinstance(argument, n.Load)
+            and isinstance(argument.place, n.Variable)
+            and argument.place.unsigned
+        ):
+            tests[compare("sge", argument, n.Constant("0", argument.type))] = None
+    return list(tests)
+
+
+def _keep_as_text(wrapper: _Wrapper, outputs: list[bool], folder: Path) -> tuple[Function, SourceText]:
+    """The wrapper becomes a static function of the user's file, and the replacement a call to it."""
+    text, function = wrapper.function.unit.text, wrapper.function
+    symbol = f"smr_text_{hashlib.sha256(text + bytes(outputs)).hexdigest()[:16]}"
+    names = [each.cursor.spelling for each in wrapper.declarations]
+    formal, actual, aliases, shim = [], [], [], []
+    operands: list[n.Expression] = []
+    for name, declaration, parameter, output in zip(
+        names, wrapper.declarations, wrapper.parameters, outputs, strict=True
+    ):
+        c_type = types.c_name(parameter.type, parameter.unsigned)
+        formal.append(f"{c_type} *smr_{name}" if output else declaration.text)
+        aliases += [name] * output
+        in_memory = output or parameter.memref
+        shim.append(f"{'const void *' if in_memory else types.c_name(parameter.type) + ' '}{name}")
+        actual.append(f"(void *){name}" if in_memory else name)
+        operands.append(n.Address(n.Element(parameter, ZERO)) if in_memory else n.Load(parameter))
+
+    def inlined(include: re.Match[str]) -> str:
+        """A header beside the rule is part of the rule, and travels in the .pfa."""
+        name = re.search(r'"(.+)"', include[0])
+        if "<cblas.h>" in include[0]:
+            return (files("smr.c") / "include" / "cblas.h").read_text()
+        return read_text(folder / name[1]) if name and (folder / name[1]).is_file() else include[0]
+
+    body = function.children[-1]
+    lines = [
+        _INCLUDE.sub(inlined, text[: function.start].decode()),
+        *(f"#undef {name}" for name in names),
+        f"static void {symbol}_body({', '.join(formal) or 'void'})",
+        *(f"#define {name} (*smr_{name})" for name in aliases),
+        os.fsdecode(text[body.start : body.end]),
+        *(f"#undef {name}" for name in aliases),
+        f"static void {symbol}({', '.join(shim) or 'void'}) {{ {symbol}_body({', '.join(actual)}); }}",
+    ]
+    named = (node.cursor.referenced for node in body.descendants() if node.kind == Kind.DECL_REF_EXPR)
+    calls = sorted(
+        {each.spelling for each in named if each.kind == Kind.FUNCTION_DECL and not each.get_definition()}
+    )
+    block = (n.Do(n.Call(symbol, "", tuple(operands))),)
+    writer = Writer(
+        block,
+        wrapper.parameters,
+        [p for p, output in zip(wrapper.parameters, outputs, strict=True) if output],
+        for_rule=True,
+    )
+    writer.statements(block)
+    return writer.function("smr.replacement"), SourceText("c", symbol, "\n".join(lines) + "\n", calls)

@@ -1,0 +1,126 @@
+"""What a whole function says about its variables: who can reach them, and where they are still needed."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from clang.cindex import Cursor, StorageClass
+
+from smr.c.syntax import Kind, Node
+
+LOOPS = (Kind.FOR_STMT, Kind.WHILE_STMT, Kind.DO_STMT)
+ASSIGNMENTS = {"=", "*=", "/=", "%=", "+=", "-=", "<<=", ">>=", "&=", "^=", "|=", "x++", "x--", "++x", "--x"}
+Span = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class _Read:
+    assigned_at: int
+    """Where an assignment ends that always comes before the read."""
+    position: int
+    loop: Span | None
+    """The outermost loop that can repeat the read without repeating that assignment."""
+
+
+def assigned_variable(node: Node) -> Cursor | None:
+    return node.children[0].bare.variable if node.operator in ASSIGNMENTS else None
+
+
+def is_automatic(variable: Cursor) -> bool:
+    in_function = variable.kind == Kind.PARM_DECL or variable.semantic_parent.kind == Kind.FUNCTION_DECL
+    return in_function and variable.storage_class not in (StorageClass.STATIC, StorageClass.EXTERN)
+
+
+class Scope:
+    def __init__(self, function: Node) -> None:
+        self._escaped: set[Cursor] = set()
+        self._modified: set[Cursor] = set()
+        self._named: dict[str, set[Cursor]] = defaultdict(set)
+        self._reads: dict[Cursor, list[_Read]] = defaultdict(list)
+        self._has_jumps = False
+        self._visit(function, {}, ())
+
+    def is_exposed(self, variable: Cursor) -> bool:
+        """Whether a pointer or another function can reach it."""
+        return variable in self._escaped or not is_automatic(variable)
+
+    def is_live_after(self, variable: Cursor, start: int, end: int) -> bool:
+        """Whether a value that the text in that range leaves in the variable may be read."""
+        return (self._has_jumps or self.is_exposed(variable)) or any(
+            read.assigned_at <= end
+            and (
+                read.position >= end
+                or (read.loop is not None and read.loop[0] < start and end <= read.loop[1])
+            )
+            for read in self._reads[variable]
+        )
+
+    def constant_named(self, name: str) -> Cursor | None:
+        """The only variable of that name, if it keeps its first value."""
+        if len(self._named[name]) != 1:
+            return None
+        (variable,) = self._named[name]
+        return None if variable in self._modified or self.is_exposed(variable) else variable
+
+    def _visit(self, node: Node, assigned: dict[Cursor, int], loops: tuple[Span, ...]) -> None:
+        """`assigned` says where each variable was last assigned for certain."""
+        kind, children = node.kind, node.children
+        if kind == Kind.DECL_REF_EXPR and (variable := node.variable):
+            at = assigned.get(variable, -1)
+            self._reads[variable].append(_Read(at, node.start, next((s for s in loops if s[0] >= at), None)))
+            self._named[variable.spelling].add(variable)
+        elif kind in (Kind.VAR_DECL, Kind.PARM_DECL):
+            self._named[node.cursor.spelling].add(node.cursor)
+            if any(child.kind.is_attribute() for child in children):
+                self._escaped.add(node.cursor)
+        elif kind in (Kind.LABEL_STMT, Kind.CASE_STMT, Kind.DEFAULT_STMT):
+            self._has_jumps = True
+        elif kind == Kind.ASM_STMT or node.operator == "&":
+            operands = node.descendants() if kind == Kind.ASM_STMT else _possible_objects(children[0])
+            self._escaped.update(filter(None, (operand.variable for operand in operands)))
+        elif variable := assigned_variable(node):
+            self._modified.add(variable)
+            children = children[node.operator == "=" :]
+
+        if kind == Kind.COMPOUND_STMT:
+            return self._visit_block(children, assigned, loops)
+        if kind == Kind.SWITCH_STMT and children[1].kind == Kind.COMPOUND_STMT:
+            self._visit(children[0], assigned, loops)
+            return self._visit_block(children[1].children, assigned, loops, in_switch=True)
+        if kind in LOOPS:
+            start = node.start
+            if kind == Kind.FOR_STMT and (first := node.for_parts()[0]):
+                self._visit(first, assigned, loops)
+                assigned, children, start = assigned | _assignments(first), children[1:], first.end
+            loops = (*loops, (start, node.end))
+        for child in children:
+            self._visit(child, assigned, loops)
+
+    def _visit_block(
+        self, block: list[Node], outer: dict[Cursor, int], loops: tuple[Span, ...], in_switch: bool = False
+    ) -> None:
+        assigned = dict(outer)
+        for statement in block:
+            while in_switch and statement.kind in (Kind.CASE_STMT, Kind.DEFAULT_STMT):
+                assigned, statement = dict(outer), statement.children[-1]
+            self._visit(statement, assigned, loops)
+            assigned |= _assignments(statement)
+
+
+def _possible_objects(operand: Node) -> list[Node]:
+    """What `&operand` may point to, if that is a whole variable."""
+    operand = operand.bare
+    if operand.kind in (Kind.ARRAY_SUBSCRIPT_EXPR, Kind.MEMBER_REF_EXPR) or operand.operator == "*":
+        return []
+    return list(operand.descendants())
+
+
+def _assignments(statement: Node) -> dict[Cursor, int]:
+    """The variables that a statement certainly gives a new value."""
+    if statement.kind == Kind.DECL_STMT:
+        return {child.cursor: statement.end for child in statement.children if child.kind == Kind.VAR_DECL}
+    if statement.operator not in ("=", ","):
+        return {}
+    found = _assignments(statement.children[0].core) | _assignments(statement.children[1].core)
+    if statement.operator == "=" and (variable := assigned_variable(statement)):
+        found[variable] = statement.end
+    return found

@@ -1,0 +1,36 @@
+"""smr build"""
+
+import sys
+from argparse import Namespace
+
+from pgc.command import write_output
+from pgc.source import FileError, Location
+from smr.rules.build import build
+from smr.rules.pfa import encode
+
+
+def _counted(number: int, singular: str, plural: str) -> str:
+    return f"{number:,} {singular if number == 1 else plural}"
+
+
+def main(options: Namespace) -> None:
+    if options.output.suffix.lower() in (".pgl", ".pat", ".def") and options.output.exists():
+        raise FileError(Location(str(options.output), 1, 1), "the output would overwrite a rule file")
+    result = build(options.patterns, interactive=True)
+    write_output(options.output, [encode(result.document)])
+    if options.dot:
+        from smr.rules.drawing import drawings  # networkx is slow to import
+
+        try:
+            options.dot.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise FileError(
+                Location(str(options.dot), 1, 1), f"cannot make the folder: {error.strerror}"
+            ) from None
+        for name, text in drawings(result).items():
+            write_output(options.dot / name, [text.encode()])
+    variants, forms = (
+        _counted(result.variants, "variant", "variants"),
+        _counted(len(result.entries), "normal form", "normal forms"),
+    )
+    print(f"{options.output}: {variants}, {forms}", file=sys.stderr)

@@ -1,0 +1,1 @@
+"""The loop nests that front ends produce and the normaliser rewrites."""

@@ -1,0 +1,116 @@
+"""Builds and takes apart the expressions that every front end and transformation needs."""
+
+import struct
+
+from smr.ir.nodes import Constant, Expression, Index, Load, Op, Store
+from smr.ir.polynomial import Polynomial
+from smr.ir.walk import base_of, nodes
+
+INTEGER_PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge")
+FLOAT_PREDICATES = (
+    *("false", "oeq", "ogt", "oge", "olt", "ole", "one", "ord"),
+    *("ueq", "ugt", "uge", "ult", "ule", "une", "uno", "true"),
+)
+NO_SIGNED_WRAP = ("overflowFlags", "#arith.overflow<nsw>")
+ZERO = Index(Polynomial())
+
+
+def is_integer(type_: str) -> bool:
+    return type_ == "index" or (type_[:1] == "i" and type_[1:].isdigit())
+
+
+def is_float(type_: str) -> bool:
+    return type_ in ("f16", "bf16", "f32", "f64", "f80", "f128")
+
+
+def width(type_: str) -> int:
+    return 64 if type_ == "index" else int(type_[1:])
+
+
+def wrapped(value: int, bits: int) -> int:
+    """`value` as a signed integer of that many bits."""
+    return (value + (1 << bits - 1)) % (1 << bits) - (1 << bits - 1)
+
+
+def integer(value: int, type_: str) -> Constant:
+    return Constant(str(wrapped(value, width(type_))), type_)
+
+
+def real(value: float, type_: str) -> Constant:
+    """Written as its bits, which is exact and covers NaN and Inf."""
+    return Constant("0x" + struct.pack(">f" if type_ == "f32" else ">d", value).hex(), type_)
+
+
+def real_value(constant: Constant) -> float:
+    if not constant.literal.startswith("0x"):
+        return float(constant.literal)
+    layout = ">f" if constant.type == "f32" else ">d"
+    return float(struct.unpack(layout, int(constant.literal, 16).to_bytes(struct.calcsize(layout)))[0])
+
+
+def is_zero(expression: Expression) -> bool:
+    return (
+        isinstance(expression, Constant) and expression.type in ("f32", "f64") and real_value(expression) == 0
+    )
+
+
+def binary(name: str, left: Expression, right: Expression) -> Op:
+    return Op(f"arith.{name}", left.type, (left, right))
+
+
+def cast(name: str, value: Expression, type_: str) -> Expression:
+    return value if value.type == type_ else Op(f"arith.{name}", type_, (value,))
+
+
+def compare(predicate: str, left: Expression, right: Expression) -> Op:
+    name, predicates = ("cmpi", INTEGER_PREDICATES) if is_integer(left.type) else ("cmpf", FLOAT_PREDICATES)
+    return Op(f"arith.{name}", "i1", (left, right), (("predicate", f"{predicates.index(predicate)} : i64"),))
+
+
+def integer_predicate(comparison: Op) -> str:
+    return INTEGER_PREDICATES[int(dict(comparison.attributes)["predicate"].split()[0])]
+
+
+def may_trap(op: Op) -> bool:
+    """Integer division does, unless the divisor is known."""
+    if not any(word in op.name for word in ("divs", "divu", "rems", "remu")):
+        return False
+    divisor = op.operands[1]
+    known = int(divisor.literal) if isinstance(divisor, Constant) and is_integer(divisor.type) else None
+    return (divisor.value.constant if isinstance(divisor, Index) else known) in (None, 0, -1)
+
+
+Addend = tuple[bool, Expression]
+"""Whether it is subtracted, and what."""
+
+
+def addends(expression: Expression, subtracted: bool = False) -> list[Addend]:
+    if isinstance(expression, Op) and expression.name in ("arith.addf", "arith.subf"):
+        left, right = expression.operands
+        return addends(left, subtracted) + addends(right, subtracted != (expression.name == "arith.subf"))
+    return [(subtracted, expression)]
+
+
+def total(terms: list[Addend]) -> Expression:
+    (subtracted, result), *others = terms
+    if subtracted:
+        result = Op("arith.negf", result.type, (result,))
+    for subtracted, term in others:
+        result = binary("subf" if subtracted else "addf", result, term)
+    return result
+
+
+def factors(expression: Expression) -> list[Expression]:
+    if isinstance(expression, Op) and expression.name == "arith.mulf":
+        return [factor for operand in expression.operands for factor in factors(operand)]
+    return [expression]
+
+
+def increments(store: Store) -> list[Addend] | None:
+    """What a store of the form `x = x + ...` adds, if that does not mention `x` or its array."""
+    terms = addends(store.value)
+    if len(terms) < 2 or (False, Load(store.place)) not in terms:
+        return None
+    terms.remove((False, Load(store.place)))
+    base = base_of(store.place)
+    return None if any(node is base for _, term in terms for node in nodes(term)) else terms

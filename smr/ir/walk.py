@@ -1,0 +1,119 @@
+"""Visiting and rebuilding nests."""
+
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from smr.ir.nodes import (
+    Address,
+    Assume,
+    Block,
+    Call,
+    Choice,
+    Do,
+    Element,
+    If,
+    Index,
+    Load,
+    Loop,
+    Memref,
+    Op,
+    Place,
+    Point,
+    Statement,
+    Store,
+    Variable,
+    While,
+    Widened,
+)
+from smr.ir.polynomial import Polynomial
+
+Node = TypeVar("Node")
+
+_FIELDS: dict[type, tuple[str, ...]] = {
+    Element: ("base", "offset"),
+    Load: ("place",),
+    Address: ("place",),
+    Memref: ("base",),
+    Op: ("operands",),
+    Call: ("operands",),
+    Choice: ("condition", "then", "otherwise"),
+    Index: ("value",),
+    Widened: ("value",),
+    Store: ("value", "place"),
+    Point: ("target", "pointer"),
+    Do: ("call",),
+    If: ("condition", "body", "otherwise"),
+    While: ("prelude", "condition", "body"),
+    Loop: ("extent", "body"),
+    Assume: ("value",),
+}
+
+
+def children(node: object) -> list[Any]:
+    if isinstance(node, tuple):
+        return list(node)
+    if isinstance(node, Polynomial):
+        return [symbol for symbols, _ in node.ordered_terms() for symbol in symbols]
+    return [getattr(node, name) for name in _FIELDS.get(type(node), ())]
+
+
+def nodes(root: object, below: Callable[[Any], list[Any]] = children) -> Iterator[Any]:
+    """Everything in `root`, parents first, down to variables and the symbols of polynomials."""
+    stack = [root]
+    while stack:
+        node = stack.pop()
+        yield node
+        stack += reversed(below(node))
+
+
+def rebuilt(root: Node, change: Callable[[Any], Any]) -> Node:
+    """`root` with `change` applied to each node, children first. Polynomials are leaves."""
+    if isinstance(root, tuple):
+        return tuple(rebuilt(item, change) for item in root)  # type: ignore[return-value]
+    node: Any = root
+    if names := _FIELDS.get(type(root)):
+        node = replace(node, **{name: rebuilt(getattr(node, name), change) for name in names})
+    return change(node)  # type: ignore[no-any-return]
+
+
+def substituted(root: Node, old: object, new: object) -> Node:
+    return rebuilt(root, lambda node: new if type(node) is type(old) and node == old else node)
+
+
+def with_values(root: Node, values: dict[Hashable, Polynomial]) -> Node:
+    return rebuilt(root, lambda node: node.substitute(values) if isinstance(node, Polynomial) else node)
+
+
+def statements(block: Block) -> Iterator[Statement]:
+    for statement in block:
+        yield statement
+        for name in ("prelude", "body", "otherwise"):
+            yield from statements(getattr(statement, name, ()))
+
+
+def with_blocks(statement: Statement, change: Callable[[Block], Block]) -> Statement:
+    if isinstance(statement, If):
+        return replace(statement, body=change(statement.body), otherwise=change(statement.otherwise))
+    return replace(statement, body=change(statement.body)) if isinstance(statement, Loop) else statement
+
+
+def _outside_polynomials(node: object) -> list[Any]:
+    return [] if isinstance(node, Polynomial) else children(node)
+
+
+def reads(root: object) -> list[Place]:
+    """Leaves out what subscripts and extents read, which the guard has shown never to change."""
+    return [node.place for node in nodes(root, _outside_polynomials) if isinstance(node, Load)]
+
+
+def writes(block: Block) -> list[Place]:
+    return [statement.place for statement in statements(block) if isinstance(statement, Store)]
+
+
+def base_of(place: Place) -> Variable:
+    return place.base if isinstance(place, Element) else place
+
+
+def has_calls(root: object) -> bool:
+    return any(isinstance(node, Call) for node in nodes(root, _outside_polynomials))

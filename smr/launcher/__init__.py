@@ -1,0 +1,1 @@
+"""What smr-cc needs to know about compilers and libraries."""

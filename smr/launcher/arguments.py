@@ -1,0 +1,185 @@
+"""Reads a gcc or clang command line, and derives the other commands that smr-cc runs from it."""
+
+import os
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+MAX_RESPONSE_DEPTH = 16
+_WRAPPERS = {"ccache", "sccache", "distcc", "icecc"}
+_WITH_VALUE = {
+    "-A", "-B", "-D", "-F", "-I", "-J", "-L", "-MF", "-MJ", "-MQ", "-MT", "-T", "-U", "-Xassembler",
+    "-Xclang", "-Xlinker", "-Xpreprocessor", "-arch", "-aux-info", "-dumpbase", "-dumpbase-ext", "-dumpdir", "-e",
+    "-idirafter", "-imacros", "-imultilib", "-include", "-include-pch", "-iprefix", "-iquote", "-isysroot",
+    "-isystem", "-iwithprefix", "-iwithprefixbefore", "-l", "-mllvm", "-o", "-resource-dir", "-specs",
+    "-target", "-u", "-wrapper", "-x", "-z", "--config", "--include", "--language", "--output", "--param",
+    "--serialize-diagnostics", "--sysroot",
+}  # fmt: skip
+_NO_CODE = {"-E", "-M", "-MM", "-fsyntax-only", "-###", "--version", "--help", "--preprocess", "--analyze"}
+_NO_LINK = {"-c", "-S", "-r", "--compile", "--assemble"}
+# The first run has written these files already, from the original.
+_SIDE_OUTPUTS = (
+    "-M",
+    "-Wp,-M",
+    "--write-dep",
+    "--write-user-dep",
+    "-save-temps",
+    "--save-temps",
+    "--serialize-diag",
+    "-aux-info",
+)
+_SHAPES_PREPROCESSED_TEXT = {
+    "-P",
+    "-C",
+    "-CC",
+    "-dM",
+    "-dD",
+    "-dN",
+    "-dI",
+    "-dU",
+    "-fdirectives-only",
+    "-Wp,-P",
+}
+_FORBIDS_REWRITING = {
+    "rounding-math", "trapping-math", "signaling-nans", "non-call-exceptions", "trapv", "freestanding",
+    "single-precision-constant",
+}  # fmt: skip
+_FOR_LIBCLANG = (
+    "-std=",
+    "-ansi",
+    "-funsigned-char",
+    "-fsigned-char",
+    "-fno-signed-char",
+    "-fshort-",
+    "-fpack-struct",
+    "-fms-ext",
+    "-mms-bit",
+)
+_FOR_LINKER_PROBE = (
+    "-m32",
+    "-mx32",
+    "-static",
+    "--static",
+    "-fuse-ld=",
+    "--sysroot",
+    "-B",
+    "--target=",
+    "-target",
+)
+
+
+@dataclass(frozen=True)
+class Argument:
+    words: tuple[str, ...]
+    language: str | None = None
+    """For an input file: what `-x` last said."""
+
+    @property
+    def flag(self) -> str:
+        return self.words[0] if self.language is None else ""
+
+
+def _expanded(words: Sequence[str], depth: int = 0) -> Iterator[str]:
+    for word in words:
+        if word.startswith("@") and depth < MAX_RESPONSE_DEPTH and Path(word[1:]).is_file():
+            yield from _expanded(shlex.split(os.fsdecode(Path(word[1:]).read_bytes())), depth + 1)
+        else:
+            yield word
+
+
+class Command:
+    def __init__(self, words: Sequence[str]) -> None:
+        first = next((n for n, word in enumerate(words) if Path(word).name not in _WRAPPERS), 0)
+        self.compiler = words[first]
+        self.arguments: list[Argument] = []
+        language, rest = "none", _expanded(words[first + 1 :])
+        for word in rest:
+            if word == "-" or not word.startswith("-"):
+                self.arguments.append(Argument((word,), language))
+                continue
+            self.arguments.append(Argument((word, next(rest, "")) if word in _WITH_VALUE else (word,)))
+            if word.startswith(("-x", "--language")):
+                language = self._value(self.arguments[-1])
+        self.flags = [argument.flag for argument in self.arguments]
+
+    @staticmethod
+    def _value(option: Argument) -> str:
+        if len(option.words) > 1:
+            return option.words[1]
+        return option.flag.partition("=")[2] if option.flag.startswith("--") else option.flag[2:]
+
+    def _words(self, *prefixes: str) -> list[str]:
+        return [word for each in self.arguments if each.flag.startswith(prefixes) for word in each.words]
+
+    def is_on(self, feature: str, default: bool = False) -> bool:
+        """The last of `-fFEATURE` and `-fno-FEATURE` counts."""
+        states = [
+            flag.startswith("-fno-")
+            for flag in self.flags
+            if flag.partition("=")[0] in (f"-f{feature}", f"-fno-{feature}")
+        ]
+        return not states[-1] if states else default
+
+    @property
+    def generates_code(self) -> bool:
+        return "" in self.flags and not _NO_CODE.intersection(self.flags)
+
+    @property
+    def links(self) -> bool:
+        return self.generates_code and not _NO_LINK.intersection(self.flags)
+
+    @property
+    def sources(self) -> list[int]:
+        """The positions of the C files that may be rewritten."""
+        outputs = [self._value(each) for each in self.arguments if each.flag.startswith(("-o", "--output"))]
+        files = [each.words[0] for each in self.arguments if each.language]
+        # The command may run twice, which a stream would not survive.
+        streams = any(
+            name == "-" or (Path(name).exists() and not Path(name).is_file()) or name.startswith("/dev/std")
+            for name in outputs + files
+        )
+        strict = {"-ffp-model=strict", "-ffp-exception-behavior=strict", "-ffp-exception-behavior=maytrap"}
+        other_target = {"-m16", "-m32", "-mx32", "-nostdlib", "-mgeneral-regs-only"}
+        if not self.generates_code or streams or (strict | other_target).intersection(self.flags):
+            return []
+        if any(map(self.is_on, _FORBIDS_REWRITING)):
+            return []
+        by_suffix = "++" not in Path(self.compiler).name
+        return [
+            position
+            for position, each in enumerate(self.arguments)
+            if each.language == "c"
+            or (each.language == "none" and by_suffix and each.words[0].endswith(".c"))
+        ]
+
+    @property
+    def libclang_flags(self) -> tuple[str, ...]:
+        return tuple(self._words(*_FOR_LIBCLANG))
+
+    @property
+    def target_command(self) -> list[str]:
+        """The compiler, with the flags that decide which libraries it can link."""
+        return [self.compiler, *self._words(*_FOR_LINKER_PROBE)]
+
+    def preprocessing(self, *inputs: str) -> list[str]:
+        dropped = (*_SIDE_OUTPUTS, "-o", "--output", "-x", "--language")
+        options = [
+            word
+            for each in self.arguments
+            if each.flag
+            and not each.flag.startswith(dropped)
+            and each.flag not in _NO_LINK | _SHAPES_PREPROCESSED_TEXT
+            for word in each.words
+        ]
+        return [self.compiler, *options, "-w", "-E", "-x", "c", *inputs]
+
+    def with_patches(self, patched: Mapping[int, Path]) -> list[str]:
+        """The same job, quietly, with preprocessed files in the place of some sources."""
+        words = [self.compiler]
+        for position, each in enumerate(self.arguments):
+            if position in patched:
+                words += ["-x", "cpp-output", str(patched[position]), "-x", str(each.language)]
+            elif not each.flag.startswith(_SIDE_OUTPUTS):
+                words += each.words
+        return [*words, "-w"]

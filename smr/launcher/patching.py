@@ -1,0 +1,117 @@
+"""Makes the patched copies of a command's sources."""
+
+import os
+import platform
+import re
+import subprocess
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+from pgc.source import Location
+from smr.c.program import Dialect, Program
+from smr.launcher.arguments import Command
+from smr.launcher.blas import Blas, find_blas, is_routine
+from smr.rules.builtin import open_automaton
+from smr.rules.pfa import SourceText
+from smr.sites import loops_in
+
+MAX_PREPROCESSED_MIB = 64
+_STRICT_FLOATS = re.compile(
+    rb"^[ \t]*#[ \t]*pragma\b.*(?:FENV_ACCESS\s+ON|FENV_ROUND|fp\s+exceptions|float_control|-math|-nans)"
+    rb"|optimize_*\s*\([^)]*(?:(?:rounding|trapping)-math|signaling-nans)",
+    re.MULTILINE,
+)
+_WRAPPING = re.compile(rb"optimize_*\s*\(?[^)\n]*(?:wrapv|no-strict-overflow)")
+_APPENDED = b"typedef int smr_appended_text;"
+
+
+class LauncherError(Exception):
+    """Something that smr-cc needs has failed."""
+
+
+@dataclass
+class Outcome:
+    patched: dict[int, Path] = field(default_factory=dict)
+    reports: list[tuple[Location | None, str]] = field(default_factory=list)
+    """Of the rules without a replacement."""
+
+
+def run_quietly(command: list[str]) -> bytes:
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+    if done.returncode:
+        raise LauncherError(
+            os.fsdecode(done.stderr).strip() or f"{command[0]} ended with status {done.returncode}"
+        )
+    return done.stdout
+
+
+def read_program(command: Command, source: str) -> Program | None:
+    """None if the file asks for exact floating-point behaviour, or is too large."""
+    text = run_quietly(command.preprocessing(source))
+    if len(text) > MAX_PREPROCESSED_MIB << 20 or _STRICT_FLOATS.search(text):
+        return None
+    wrapping = (
+        command.is_on("wrapv") or not command.is_on("strict-overflow", True) or bool(_WRAPPING.search(text))
+    )
+    threaded = any(map(command.is_on, ("openmp", "openmp-simd", "openacc")))
+    return Program(text, Dialect(command.libclang_flags, wrapping, threaded))
+
+
+def patch_sources(command: Command, pfa: Path | None, folder: Path) -> Outcome:
+    outcome = Outcome()
+    # libclang reads the text with this machine's types.
+    if not run_quietly([*command.target_command, "-dumpmachine"]).startswith(platform.machine().encode()):
+        return outcome
+
+    @cache
+    def blas() -> Blas:
+        if (found := find_blas(command.target_command)) is None:
+            raise LauncherError(f"{command.compiler} can link no BLAS library")
+        return found
+
+    def link_name(name: str) -> str:
+        return blas().symbol(name) if is_routine(name) else name
+
+    with open_automaton(pfa) as automaton:
+        for position in command.sources:
+            source = command.arguments[position].words[0]
+            program = read_program(command, source)
+            if not program or (
+                automaton.single_loops and not any(map(loops_in, program.sites(only_loops=True)))
+            ):
+                continue
+            from smr.c.rewrite import rewrite  # loads MLIR, which most files never need
+
+            result = rewrite(program, automaton, link_name)
+            outcome.reports += [
+                (match.location, match.rule) for match in result.matches if not match.replaced
+            ]
+            if result.text is None:
+                continue
+            # The compiler names its outputs after its inputs.
+            copy = folder / str(position) / Path(source).with_suffix(".i").name
+            copy.parent.mkdir()
+            renames = {name: link_name(name) for each in result.needed_text for name in each.calls}
+            copy.write_bytes(
+                result.text + _preprocessed_text(command, source, result.needed_text, renames, copy)
+            )
+            outcome.patched[position] = copy
+    return outcome
+
+
+def _preprocessed_text(
+    command: Command, source: str, texts: list[SourceText], renames: dict[str, str], copy: Path
+) -> bytes:
+    """Replacements in C, preprocessed as if they followed the source, so that no header comes twice."""
+    if not texts:
+        return b""
+    pragmas = [
+        f"#pragma redefine_extname {name} {symbol}\n" for name, symbol in renames.items() if name != symbol
+    ]
+    appendix = copy.with_name("replacements.c")
+    appendix.write_bytes(
+        b"\n".join([_APPENDED, *(text.encode() for text in [*pragmas, *(each.text for each in texts)])])
+    )
+    output = run_quietly(command.preprocessing("-include", source, str(appendix)))
+    return b'\n# 1 "%s"' % os.fsencode(appendix) + output.rpartition(_APPENDED)[2]

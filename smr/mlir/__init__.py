@@ -1,0 +1,1 @@
+"""Nests to and from MLIR, and the native plugin."""

@@ -1,0 +1,93 @@
+"""Loads the native plugin into MLIR's Python bindings."""
+
+import ctypes
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from mlir import _mlir_libs, ir
+from mlir.passmanager import PassManager
+
+from pgc.source import Location, SourceError
+
+
+@cache
+def _library() -> ctypes.CDLL:
+    # The plugin links against nothing, and finds MLIR among the global symbols.
+    ctypes.CDLL(str(Path(_mlir_libs.__file__).with_name("libMLIRPythonCAPI.so")), ctypes.RTLD_GLOBAL)
+    library = ctypes.CDLL(str(files("smr") / "SMRPlugin.so"))
+    library.smrDescribePattern.restype = ctypes.c_char_p
+    library.smrIsStatement.restype = ctypes.c_bool
+    return library
+
+
+def _pointer(wrapper: Any) -> ctypes.c_void_p:
+    api, capsule = ctypes.pythonapi, ctypes.py_object(wrapper._CAPIPtr)
+    api.PyCapsule_GetName.restype = ctypes.c_char_p
+    api.PyCapsule_GetPointer.restype = ctypes.c_void_p
+    return ctypes.c_void_p(api.PyCapsule_GetPointer(capsule, api.PyCapsule_GetName(capsule)))
+
+
+def new_context() -> ir.Context:
+    context = ir.Context()
+    context.enable_multithreading(False)
+    _library().smrRegister(_pointer(context))
+    return context
+
+
+def quoted(text: str) -> str:
+    """`text` as an MLIR string literal."""
+    return (
+        '"'
+        + "".join(chr(b) if 32 <= b < 127 and b not in b'"\\' else f"\\{b:02X}" for b in os.fsencode(text))
+        + '"'
+    )
+
+
+def source_location(location: ir.Location) -> Location | None:
+    if isinstance(location, ir.Location) and location.is_a_file():
+        return Location(location.filename, location.start_line, location.start_col)
+    return None
+
+
+@contextmanager
+def located_errors(fallback: Location) -> Iterator[None]:
+    """Turns MLIR's errors into the project's."""
+    try:
+        yield
+    except ir.MLIRError as error:
+        first = next(iter(error.error_diagnostics), None)
+        location = first and source_location(first.location)
+        if location and location.file == "-":
+            location = replace(location, file=fallback.file)
+        raise SourceError(location or fallback, first.message if first else error.message) from None
+
+
+def run_pass(name: str, module: ir.Operation, pfa: Path) -> None:
+    # Option syntax has no escapes, so the file goes by a name that needs none.
+    with pfa.open("rb") as file:
+        pipeline = f"builtin.module({name}{{pfa=/dev/fd/{file.fileno()}}})"
+        try:
+            PassManager.parse(pipeline, module.context).run(module)
+        except ir.MLIRError as error:
+            raise SourceError(Location(str(pfa), 1, 1), error.error_diagnostics[0].message) from None
+
+
+def describe_pattern(function: ir.Operation) -> dict[str, Any]:
+    """The pattern's CDG, DDG and bound parameters, or under "obstacle" why it cannot be matched."""
+    return dict(json.loads(_library().smrDescribePattern(_pointer(function))))
+
+
+def name_source(module: ir.Operation, name: str) -> None:
+    _library().smrNameSource(_pointer(module), os.fsencode(name))
+
+
+def is_statement(op: ir.Operation) -> bool:
+    """Whether the op does anything besides compute values."""
+    return bool(_library().smrIsStatement(_pointer(op)))

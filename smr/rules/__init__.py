@@ -1,0 +1,1 @@
+"""From rule files to automata."""

@@ -1,0 +1,59 @@
+"""A rule as MLIR, in which its language no longer shows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from pgc.source import Location
+from smr.ir.nodes import Block, Expression, Located, Variable
+from smr.ir.walk import rebuilt, writes
+from smr.mlir.writer import Function, Writer
+from smr.normalise import NormalForm
+from smr.normalise.assumptions import Injective
+from smr.rules.pfa import SourceText
+
+
+@dataclass(frozen=True)
+class LiftedRule:
+    name: str
+    location: Location
+    parameters: tuple[str, ...]
+    statements: int
+    """At the top level of the source."""
+    pattern: str
+    """A module with `@smr.pattern`."""
+    action: str | None
+    """A module with `@smr.condition` and `@smr.replacement`, unless the rule only reports."""
+    condition: str
+    """As written. With the name, it tells a variant of a rule from another rule."""
+    source: SourceText | None = None
+
+
+def without_locations(block: Block) -> Block:
+    """So that variants which differ only in layout have the same text."""
+    return rebuilt(block, lambda node: replace(node, location=None) if isinstance(node, Located) else node)
+
+
+def assigned_parameters(body: Block, parameters: Sequence[Variable]) -> list[Variable]:
+    """The scalars that stand for a variable of the caller, because the pattern writes to them."""
+    written = writes(body)
+    return [parameter for parameter in parameters if parameter in written]
+
+
+def pattern_function(form: NormalForm, parameters: Sequence[Variable]) -> Function:
+    writer = Writer(form.body, parameters, for_rule=True)
+    writer.statements(form.body)
+    return writer.function("smr.pattern")
+
+
+def condition_function(
+    form: NormalForm, parameters: Sequence[Variable], tests: Sequence[Expression]
+) -> Function:
+    writer = Writer((), parameters, assigned_parameters(form.body, parameters), for_rule=True)
+    for test in tests:
+        writer.require(test)
+    # The plugin always tests for empty loops and overlap, and a rule's subscripts never wrap.
+    # What else normalising the pattern assumed is left to the condition.
+    for assumption in form.assumptions:
+        if isinstance(assumption, Injective):
+            writer.require(assumption)
+    return writer.function("smr.condition")

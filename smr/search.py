@@ -1,0 +1,124 @@
+"""Decides which parts of a program to rewrite, whatever its language.
+
+Every loop is a candidate, with all that is inside it. So is every short run of statements, if some
+rule is more than one loop. All candidates are normalised and matched in one go. Of those that
+overlap, the one with the larger idioms wins, and on a tie the smaller one: a loop around an idiom
+stays as the user wrote it unless restructuring it finds something better.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Generic
+
+from mlir import ir
+
+from pgc.source import Location
+from smr.ir.nodes import Unsupported
+from smr.mlir.plugin import run_pass, source_location
+from smr.mlir.writer import Function, module_text
+from smr.rules.pfa import Automaton
+from smr.sites import Site, Source
+
+# Room in a run of statements for temporaries, which the normal form drops.
+SPARE_STATEMENTS = 2
+
+
+@dataclass(frozen=True)
+class Match:
+    rule: str
+    replaced: bool
+    location: Location | None
+    depth: int
+    statements: int
+
+    @property
+    def weight(self) -> int:
+        """One idiom outweighs any realistic number of smaller ones."""
+        return 1 << 12 * (8 * self.depth + min(self.statements, 8)) if self.replaced else 1
+
+
+@dataclass(eq=False)
+class Candidate(Generic[Source]):
+    sites: Sequence[Site[Source]]
+    function: Function
+    plan: ir.Operation | None = None
+    """The function after smr-plan."""
+    module: ir.Module | None = None
+    """Keeps the plan alive."""
+    matches: list[Match] = field(default_factory=list)
+
+
+Lift = Callable[[Sequence[Source], str], Function]
+"""Normalises a run of statements into a function of the given name, or raises Unsupported."""
+
+
+def search(
+    blocks: Sequence[list[Site[Source]]],
+    lift: Lift[Source],
+    automaton: Automaton,
+    context: ir.Context,
+    attributes: str = "",
+) -> list[Candidate[Source]]:
+    """The winners, in source order. `attributes` are for the module that the plugin sees."""
+    candidates: list[Candidate[Source]] = []
+    for run in (run for block in blocks for run in _runs(block, automaton)):
+        try:
+            candidates.append(Candidate(run, lift([site.source for site in run], f"smr.{len(candidates)}")))
+        except (Unsupported, RecursionError):
+            continue
+    if not candidates:
+        return []
+    module = ir.Module.parse(module_text((each.function for each in candidates), attributes), context)
+    run_pass("smr-plan", module.operation, automaton.path)
+    ending: dict[Site[Source], list[Candidate[Source]]] = {}
+    for candidate, function in zip(candidates, module.body.operations, strict=False):
+        candidate.plan, candidate.module = function.operation, module
+        candidate.matches = [_match(entry) for entry in function.attributes["smr.matches"]]
+        ending.setdefault(candidate.sites[-1], []).append(candidate)
+    return [winner for block in blocks for winner in _best(block, ending)[1]]
+
+
+def _match(entry: ir.DictAttr) -> Match:
+    location = source_location(ir.Location.from_attr(entry["location"], entry.context))
+    return Match(
+        entry["rule"].value,
+        entry["replaced"].value,
+        location,
+        entry["depth"].value,
+        entry["statements"].value,
+    )
+
+
+def _runs(block: list[Site[Source]], automaton: Automaton) -> Iterator[Sequence[Site[Source]]]:
+    longest = 1 if automaton.single_loops else automaton.longest + SPARE_STATEMENTS
+    for first, site in enumerate(block):
+        if site.is_loop or not automaton.single_loops:
+            yield from (block[first:end] for end in range(first + 1, min(first + longest, len(block)) + 1))
+        for inner in site.blocks:
+            yield from _runs(inner, automaton)
+
+
+def _best(
+    block: list[Site[Source]], ending: dict[Site[Source], list[Candidate[Source]]]
+) -> tuple[int, list[Candidate[Source]]]:
+    """The heaviest set of candidates in a block that do not overlap, and its weight."""
+    weights = [0]
+    choices: list[tuple[int, list[Candidate[Source]]]] = []
+    for position, site in enumerate(block):
+        inside = [_best(inner, ending) for inner in site.blocks]
+        weight = weights[-1] + sum(weight for weight, _ in inside)
+        choice = 1, [winner for _, winners in inside for winner in winners]
+        for candidate in sorted(ending.get(site, []), key=lambda each: len(each.sites)):
+            other = weights[position + 1 - len(candidate.sites)] + sum(
+                match.weight for match in candidate.matches
+            )
+            if other > weight:
+                weight, choice = other, (len(candidate.sites), [candidate])
+        weights.append(weight)
+        choices.append(choice)
+    groups, position = [], len(block)
+    while position:
+        length, winners = choices[position - 1]
+        groups.append(winners)
+        position -= length
+    return weights[-1], [winner for winners in reversed(groups) for winner in winners]
