@@ -10,11 +10,11 @@ MAX_RESPONSE_DEPTH = 16
 _WRAPPERS = {"ccache", "sccache", "distcc", "icecc"}
 _WITH_VALUE = {
     "-A", "-B", "-D", "-F", "-I", "-J", "-L", "-MF", "-MJ", "-MQ", "-MT", "-T", "-U", "-Xassembler",
-    "-Xclang", "-Xlinker", "-Xpreprocessor", "-arch", "-aux-info", "-dumpbase", "-dumpbase-ext", "-dumpdir", "-e",
-    "-idirafter", "-imacros", "-imultilib", "-include", "-include-pch", "-iprefix", "-iquote", "-isysroot",
-    "-isystem", "-iwithprefix", "-iwithprefixbefore", "-l", "-mllvm", "-o", "-resource-dir", "-specs",
-    "-target", "-u", "-wrapper", "-x", "-z", "--config", "--include", "--language", "--output", "--param",
-    "--serialize-diagnostics", "--sysroot",
+    "-Xclang", "-Xlinker", "-Xpreprocessor", "-arch", "-aux-info", "-dumpbase", "-dumpbase-ext", "-dumpdir",
+    "-e", "-idirafter", "-imacros", "-imultilib", "-include", "-include-pch", "-iprefix", "-iquote",
+    "-isysroot", "-isystem", "-iwithprefix", "-iwithprefixbefore", "-l", "-mllvm", "-o", "-resource-dir",
+    "-specs", "-target", "-u", "-wrapper", "-x", "-z", "--config", "--include", "--language", "--output",
+    "--param", "--serialize-diagnostics", "--sysroot",
 }  # fmt: skip
 _NO_CODE = {"-E", "-M", "-MM", "-fsyntax-only", "-###", "--version", "--help", "--preprocess", "--analyze"}
 _NO_LINK = {"-c", "-S", "-r", "--compile", "--assemble"}

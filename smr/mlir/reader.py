@@ -203,7 +203,7 @@ class Reader:
         following: Expression = integer(1, "index")
         for dimension, static in reversed(list(enumerate(type_.get_strides_and_offset()[0]))):
             which = (n.Memref(base), integer(dimension, "index"))
-            if not ir.ShapedType.is_dynamic_stride_or_offset(static):
+            if not type_.is_dynamic_stride_or_offset(static):
                 stride: Expression = integer(static, "index")
             else:
                 stride = n.Op("smr.stride", "index", which) if "strided" in str(type_) else following
