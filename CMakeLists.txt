@@ -50,4 +50,7 @@ target_compile_options(SMRPlugin PRIVATE -O1 -fno-rtti -fno-exceptions -Wall)
 set_target_properties(SMRPlugin PROPERTIES PREFIX "")
 
 install(TARGETS SMRPlugin LIBRARY DESTINATION smr)
-install(DIRECTORY blas_idioms patterns DESTINATION smr)
+# An editable install reads the rules from the checkout.
+if(NOT SKBUILD_STATE STREQUAL "editable")
+  install(DIRECTORY blas_idioms patterns DESTINATION smr)
+endif()

@@ -1,0 +1,55 @@
+# Every target sets up what it needs in .venv. The machine supplies Python, make and a C++ compiler.
+PYTHON ?= python3
+
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+TOOLS := .venv/tools.stamp
+INSTALLED := .venv/installed.stamp
+# The folders are listed because removing a file changes nothing else.
+NATIVE := CMakeLists.txt cpp dialects $(wildcard cpp/* dialects/*)
+BUILD_REQUIRES := import tomllib; \
+  print(*tomllib.load(open("pyproject.toml", "rb"))["build-system"]["requires"], sep="\n")
+# These would hold OpenBLAS to an older CPU's kernels.
+MEASURE := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python
+
+.PHONY: demo test lint bench install clean
+# Benchmarks and tests want the cores to themselves.
+.NOTPARALLEL:
+
+demo: install
+	$(BIN)/python examples/demo.py
+
+test: lint
+	$(BIN)/pytest -n auto --maxprocesses 8
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/clang-format --dry-run -Werror cpp/*.cpp cpp/*.h
+
+bench: install
+	$(MEASURE) benchmarks/gemm.py
+	$(MEASURE) benchmarks/matching.py
+	$(MEASURE) benchmarks/build.py
+	$(MEASURE) benchmarks/expansion.py
+
+install: $(INSTALLED)
+
+clean:
+	rm -rf .venv build dist
+
+# pip's own build environment is new each time, which would make every build a full one.
+$(TOOLS): pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit("SMR needs Python 3.11 or later" if sys.version_info < (3, 11) else 0)'
+	@echo "Installing MLIR and the build tools into .venv"
+	@test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	@$(BIN)/python -c '$(BUILD_REQUIRES)' > .venv/build-requirements.txt
+	@$(PIP) cmake ninja -r .venv/build-requirements.txt
+	@touch $@
+
+# Editable: changes to Python and to rules take effect at once.
+$(INSTALLED): $(TOOLS) $(NATIVE)
+	@echo "Building the plugin and installing SMR (a minute or two the first time)"
+	@$(PIP) --no-build-isolation --config-settings=build-dir=build/dev --editable '.[dev]'
+	@touch $@
