@@ -38,6 +38,7 @@ add_library(SMRPlugin MODULE
   cpp/PathStrings.cpp
   cpp/Plugin.cpp
   cpp/Polynomial.cpp
+  cpp/Reduction.cpp
   cpp/Replacement.cpp
   cpp/SmrDialect.cpp
   cpp/SmrRewrite.cpp

@@ -144,7 +144,8 @@ std::unique_ptr<Fragment> readPattern(func::FuncOp function) {
     return isStatement(op) && !isa<memref::AllocaOp>(op);
   });
   ValueRange returned = body.getTerminator()->getOperands();
-  if (returned.empty() && !statements.empty())
+  if (!statements.empty() &&
+      (returned.empty() || llvm::equal(returned, statements.back()->getResults())))
     return std::make_unique<Fragment>(statements.front(), statements.back(), true);
   Operation *root = returned.size() == 1 ? returned.front().getDefiningOp() : nullptr;
   if (root && root->getNumResults() == 1 && statements.empty())

@@ -46,7 +46,7 @@ Fragment::Fragment(Operation *first, Operation *last, bool isPattern)
     statements.back().operands.push_back(term(first->getResult(0)));
     return;
   }
-  for (Operation *op : ops)
+  for (Operation *op : llvm::drop_end(ops))
     for (Operation *user : op->getUsers())
       if (!contains(user))
         refuse("a value computed in it is used after it");
@@ -179,7 +179,7 @@ void Fragment::readOperands(std::vector<Statement> &block, bool certain) {
       certainBlocks.insert(&statement.op->getRegion(0).front());
     }
     if (statement.kind == Statement::Effect)
-      for (Value operand : statement.op->getOperands())
+      for (Value operand : inputsOf(statement.op))
         statement.operands.push_back(term(operand));
     else if (statement.kind != Statement::Loop)
       statement.operands.push_back(term(statement.op->getOperand(0)));

@@ -63,7 +63,9 @@ struct Footprint {
 };
 
 bool isStatement(Operation *op);
-/// The operation that `op` applies, with its attributes and result types, as text.
+/// The operands of `op`, then the values that its regions use from outside.
+SmallVector<Value> inputsOf(Operation *op);
+/// The operation that `op` applies to those, as text; empty if it cannot be compared.
 std::string labelOf(Operation *op);
 /// `statement` and the loops perfectly nested in it, if those are all of its loops.
 SmallVector<const Statement *> perfectNest(const Statement &statement);

@@ -201,7 +201,8 @@ void lowerGuarded(GuardedOp op) {
   }
   // The guard is built apart, so that only what the branch needs of it reaches the user's block.
   Block scratch;
-  Emitter emit = Emitter::atBlockBegin(op.getLoc(), &scratch);
+  Emitter emit(op.getLoc(), op.getContext());
+  emit.setInsertionPointToStart(&scratch);
   Value verdict = evaluateGuard(op, emit);
   emit.setInsertionPointToEnd(&scratch);
   auto branch = scf::IfOp::create(emit, op.getResultTypes(), verdict, false, false);

@@ -56,7 +56,8 @@ static bool collectParameters(const Fragment &pattern, ArrayRef<Statement> state
 static json::Object describePattern(func::FuncOp function) {
   std::unique_ptr<Fragment> pattern = readPattern(function);
   if (!pattern)
-    return json::Object{{"obstacle", "it must write something, or only return one computed value"}};
+    return json::Object{
+        {"obstacle", "it must do something, and may return only what its last op gives"}};
   if (!pattern->obstacle.empty())
     return json::Object{{"obstacle", pattern->obstacle}};
   std::set<unsigned> bound;

@@ -37,6 +37,10 @@ public:
   LogicalResult write(ModuleOp action) {
     auto condition = action.lookupSymbol<func::FuncOp>("smr.condition");
     auto replacement = action.lookupSymbol<func::FuncOp>("smr.replacement");
+    // Before the views below add users to the buffers.
+    for (auto [parameter, buffer] : binding.buffers)
+      if (isPrivate(buffer))
+        privateBuffers.insert(buffer);
     requireShape();
     SmallVector<Value> arguments;
     for (auto [tested, used] : llvm::zip(condition.getArguments(), replacement.getArguments()))
@@ -87,7 +91,7 @@ private:
       for (const Binding::Use &other : uses) {
         Value a = write.access.buffer, b = other.access.buffer;
         if (!write.written || write.operand == other.operand ||
-            (a != b && (isPrivate(a) || isPrivate(b))))
+            (a != b && (privateBuffers.contains(a) || privateBuffers.contains(b))))
           continue;
         std::pair pair(code.footprint(write.access), code.footprint(other.access));
         if (llvm::is_contained(tested, pair))
@@ -316,6 +320,7 @@ private:
   ArrayRef<BlockArgument> parameters;
   const Binding &binding;
   Emitter &emit;
+  DenseSet<Value> privateBuffers;
   IRMapping hoisted;
   SmallVector<Access> hoistedReads;
   bool impossible = false;
@@ -326,25 +331,21 @@ private:
 GuardedOp replace(const Fragment &code, const Entry &entry, const Binding &binding,
                   ModuleOp action) {
   Operation *first = code.ops.front();
+  TypeRange results = func::FuncOp(entry.function).getResultTypes();
+  if (results.empty() && !code.ops.back()->use_empty())
+    return nullptr;
   for (Operation *bystander : code.bystanders)
     if (bystander->getBlock() == first->getBlock())
       bystander->moveBefore(first);
-  bool isExpression = code.statements.front().kind == Statement::Expression;
-  ValueRange results = isExpression ? ValueRange(first->getResults()) : ValueRange();
 
   Emitter emit(first->getLoc(), first);
-  auto guarded = GuardedOp::create(emit, TypeRange(results));
+  auto guarded = GuardedOp::create(emit, results);
   emit.createBlock(&guarded.getWork());
   if (failed(Replacer(code, entry, binding, emit).write(action))) {
     guarded.erase();
     return nullptr;
   }
-  Block *fallback = emit.createBlock(&guarded.getOriginal());
-  for (Operation *op : code.ops)
-    op->moveBefore(fallback, fallback->end());
-  if (isExpression)
-    first->replaceAllUsesWith(guarded);
-  YieldOp::create(emit, results);
+  setOriginal(guarded, code.ops);
   return guarded;
 }
 

@@ -30,6 +30,17 @@ llvm::iterator_range<Block::iterator> guardOf(GuardedOp op) {
   return {work.begin(), end};
 }
 
+void setOriginal(GuardedOp op, ArrayRef<Operation *> ops) {
+  Emitter emit(op.getLoc(), op.getContext());
+  Block *fallback = emit.createBlock(&op.getOriginal());
+  for (Operation *original : ops)
+    original->moveBefore(fallback, fallback->end());
+  ValueRange results = ops.back()->getResults().take_front(op.getNumResults());
+  for (auto [result, replacement] : llvm::zip(results, op.getResults()))
+    result.replaceAllUsesWith(replacement);
+  YieldOp::create(emit, results);
+}
+
 void keepOnly(GuardedOp op, Region &region) {
   Operation *yield = region.front().getTerminator();
   op.replaceAllUsesWith(yield->getOperands());

@@ -1,5 +1,6 @@
 // The pass: runs the automata over each block and applies the best rule to each candidate.
 #include "Passes.h"
+#include "Reduction.h"
 #include "Replacement.h"
 
 #include "llvm/Support/Regex.h"
@@ -20,6 +21,10 @@ StringRef blasRoutine(StringRef symbol) {
   if (!names.match(symbol, &groups))
     return {};
   return groups[3].empty() ? groups[5] : groups[3];
+}
+
+SmallVector<Operation *> statementsOf(Block &block) {
+  return llvm::filter_to_vector(llvm::make_pointer_range(block), isStatement);
 }
 
 /// The functions that replacements call, and whether the module allows it.
@@ -121,20 +126,28 @@ private:
   void visitNormalised(GuardedOp nest) {
     size_t before = replaced.size();
     visit(nest.getWork().front());
-    if (replaced.size() == before)
-      return keepOnly(nest, nest.getOriginal());
+    settle(nest, before);
+  }
+
+  /// Keeps an offer if it has been replaced in since there were `before` replacements.
+  bool settle(GuardedOp offer, size_t before) {
+    if (replaced.size() == before) {
+      keepOnly(offer, offer.getOriginal());
+      return false;
+    }
     // When its main idiom does not pay, the original nest is better than its pieces.
     auto main = std::max_element(replaced.begin() + before, replaced.end(),
                                  [](Replaced &a, Replaced &b) { return a.depth < b.depth; });
-    if (main->op->getParentOp() == nest && main->op.getOriginal().getOps<GuardedOp>().empty())
-      joinGuards(main->op, nest);
+    if (main->op->getParentOp() == offer && main->op.getOriginal().getOps<GuardedOp>().empty())
+      joinGuards(main->op, offer);
+    return true;
   }
 
   void visit(Block &block) {
-    auto statements = llvm::filter_to_vector(llvm::make_pointer_range(block), isStatement);
+    auto statements = statementsOf(block);
     for (ArrayRef<Operation *> rest = statements; !rest.empty() && !damaged;) {
       size_t taken = replaceLongestPrefix(rest);
-      if (taken == 0)
+      if (taken == 0 && !replaceReduction(rest.front()))
         visitInside(rest.front());
       rest = rest.drop_front(std::max<size_t>(taken, 1));
     }
@@ -145,6 +158,19 @@ private:
     for (Operation *op : llvm::to_vector(llvm::make_pointer_range(llvm::reverse(block))))
       if (!isStatement(op) && op->getNumResults() == 1)
         replaceBest(op, op, *expression);
+  }
+
+  bool replaceReduction(Operation *loop) {
+    if (!isReduction(loop))
+      return false;
+    GuardedOp offer = offerInMemory(loop);
+    auto statements = statementsOf(offer.getWork().front());
+    size_t before = replaced.size();
+    // The rule may or may not include the stores that start the accumulators.
+    for (ArrayRef<Operation *> rest = statements; !rest.empty() && replaced.size() == before;
+         rest = rest.drop_front())
+      replaceLongestPrefix(rest);
+    return settle(offer, before);
   }
 
   size_t replaceLongestPrefix(ArrayRef<Operation *> statements) {

@@ -2,6 +2,7 @@
 #include "Fragment.h"
 #include "SmrDialect.h"
 
+#include "mlir/Transforms/RegionUtils.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 namespace smr {
@@ -12,7 +13,19 @@ constexpr unsigned maxTermDepth = 256;
 constexpr unsigned maxOutsideDepth = 24;
 constexpr unsigned maxOutsideSize = 256;
 
-/// Writes `op` with its regions. Fails if those use values from outside, which no label can name.
+static SetVector<Value> capturesOf(Operation *op) {
+  SetVector<Value> captures;
+  getUsedValuesDefinedAbove(op->getRegions(), captures);
+  return captures;
+}
+
+SmallVector<Value> inputsOf(Operation *op) {
+  SmallVector<Value> inputs = op->getOperands();
+  llvm::append_range(inputs, capturesOf(op));
+  return inputs;
+}
+
+/// Writes `op` with its regions, in which values are numbered. Fails on unstructured control flow.
 static bool describe(Operation *op, DenseMap<Value, unsigned> &names, raw_ostream &out) {
   out << op->getName();
   for (NamedAttribute attribute : op->getAttrDictionary())
@@ -21,22 +34,20 @@ static bool describe(Operation *op, DenseMap<Value, unsigned> &names, raw_ostrea
       out << ' ' << attribute.getName().strref() << '=' << attribute.getValue();
   for (Type type : op->getResultTypes())
     out << ' ' << type;
+  auto name = [&](Value value) { return names.try_emplace(value, names.size()).first->second; };
   for (Region &region : op->getRegions()) {
-    if (!region.hasOneBlock())
+    if (region.getBlocks().size() > 1)
       return false;
     out << " {";
     for (Value argument : region.getArguments())
-      out << ' ' << argument.getType(), names.try_emplace(argument, names.size());
-    for (Operation &inner : region.front()) {
+      out << " %" << name(argument) << ": " << argument.getType();
+    for (Operation &inner : region.getOps()) {
       if (!describe(&inner, names, out << "; "))
         return false;
-      for (Value operand : inner.getOperands()) {
-        if (!names.contains(operand))
-          return false;
-        out << " %" << names[operand];
-      }
+      for (Value operand : inner.getOperands())
+        out << " %" << name(operand);
       for (Value result : inner.getResults())
-        names.try_emplace(result, names.size());
+        out << " -> %" << name(result);
     }
     out << '}';
   }
@@ -47,6 +58,8 @@ std::string labelOf(Operation *op) {
   std::string label;
   llvm::raw_string_ostream out(label);
   DenseMap<Value, unsigned> names;
+  for (Value capture : capturesOf(op))
+    names.try_emplace(capture, names.size());
   return describe(op, names, out) ? label : "";
 }
 
@@ -169,9 +182,10 @@ Term Fragment::readLoad(Operation *load) {
 Term Fragment::readOp(Value value) {
   Operation *op = value.getDefiningOp();
   Term result{Term::Op, value};
-  SmallVector<Value> operands = op->getOperands();
+  SmallVector<Value> operands = inputsOf(op);
   if (auto choice = dyn_cast<scf::IfOp>(op))
-    operands.append({choice.thenYield().getOperand(0), choice.elseYield().getOperand(0)});
+    operands = {choice.getCondition(), choice.thenYield().getOperand(0),
+                choice.elseYield().getOperand(0)};
   result.label = isa<scf::IfOp, arith::SelectOp>(op)
                      ? llvm::formatv("select {0}", value.getType()).str()
                      : labelOf(op);

@@ -14,7 +14,11 @@ from smr.ir.nodes import Unsupported, Variable
 from smr.mlir.plugin import is_statement
 
 _ZERO, _ONE = constant(0, "index"), constant(1, "index")
-_OVERLAP_TESTS = ("smr_disjoint(", "smr_along(", "smr_finite(")
+_OVERLAP_TESTS = ("smr_disjoint(", "smr_vector(", "smr_matrix(", "smr_along(", "smr_finite(")
+
+
+def _index_op(name: str, left: Text, right: Text) -> Text:
+    return spelling.operation(f"arith.{name}", [left, right], "index", "index", exact=True)
 
 
 @dataclass(frozen=True)
@@ -37,16 +41,7 @@ class _View:
     def at(self, indices: list[Text]) -> Text:
         position = self.offset
         for index, stride in zip(indices, self.strides, strict=True):
-            step = (
-                index
-                if stride == _ONE
-                else spelling.operation("arith.muli", [index, stride], "index", "index", True)
-            )
-            position = (
-                step
-                if position == _ZERO
-                else spelling.operation("arith.addi", [position, step], "index", "index", True)
-            )
+            position = _index_op("addi", position, _index_op("muli", index, stride))
         if self.is_variable or (self.base.startswith("(&") and position == _ZERO):
             return Text(self.base if self.is_variable else self.base[2:-1], self.element)
         return Text(f"{self.base}[{position}]", self.element)
@@ -59,8 +54,10 @@ class _View:
 
 
 def _reach(dimensions: Iterable[tuple[Text, Text]]) -> Text:
-    reach = Text("smr_point()", "")
-    for size, stride in sorted(dimensions, key=str):
+    ordered = sorted(dimensions, key=str)
+    innermost = [part for dimension in ordered[:2] for part in dimension]
+    reach = call(("smr_point", "smr_vector", "smr_matrix")[len(innermost) // 2], innermost, "")
+    for size, stride in ordered[2:]:
         reach = call("smr_along", [size, stride, reach], "")
     return reach
 
@@ -70,6 +67,14 @@ def _all(conditions: list[Text]) -> Text:
     for other in others:
         result = infix(result, "&&", other, "int")
     return result
+
+
+def _tests_only_shapes(condition: ir.Value) -> bool:
+    """Such a test stays true throughout the nest, whereas data may change."""
+    test = condition.owner if isinstance(condition, ir.OpResult) else None
+    if test is None or test.name not in ("arith.cmpi", "smr.disjoint", "smr.injective"):
+        return False
+    return test.name != "arith.cmpi" or str(test.operands[0].type) == "index"
 
 
 def _indented(lines: list[str]) -> list[str]:
@@ -115,21 +120,19 @@ class _Printer:
 
     def guarded(self, op: ir.Operation) -> tuple[list[Text], list[str]]:
         ops = _ops(op.regions[0])
-        conditions = []
+        conditions, lasting = [], []
         for step in ops[
             : max((n + 1 for n, step in enumerate(ops) if step.name == "smr.require"), default=0)
         ]:
             if step.name == "smr.require":
                 conditions.append(self.texts[step.operands[0]])
+                lasting += conditions[-1:] * _tests_only_shapes(step.operands[0])
             elif step.name != "memref.alloca":
                 self._compute(step)
-        # Overlap tests protect no later test, and cost the most, so they come last.
         conditions = [each for each in dict.fromkeys(conditions) if each not in self._known]
+        # Overlap tests protect no later test, and cost the most, so they come last.
         conditions.sort(key=lambda condition: condition.text.startswith(_OVERLAP_TESTS))
-        outer, self._known = (
-            self._known,
-            self._known + [each for each in conditions if each.text.startswith("smr_disjoint(")],
-        )
+        outer, self._known = self._known, self._known + lasting
         statements = self._block(ops)
         self._known = outer
         return conditions, statements

@@ -24,6 +24,14 @@ static __inline__ smr_reach smr_along(long size, long stride, smr_reach reach) {
   return reach;
 }
 
+static __inline__ smr_reach smr_vector(long size, long stride) {
+  return smr_along(size, stride, smr_point());
+}
+
+static __inline__ smr_reach smr_matrix(long rows, long row_stride, long columns, long stride) {
+  return smr_along(rows, row_stride, smr_vector(columns, stride));
+}
+
 static __inline__ int smr_disjoint(const void *a, long a_bytes, smr_reach a_reach, const void *b,
                                    long b_bytes, smr_reach b_reach) {
   long distance = (long)((unsigned long)b - (unsigned long)a);

@@ -105,6 +105,9 @@ def _integer_op(name: str, left: Text, right: Text, type_: str, exact: bool) -> 
         if operator == "^" and right.text == "1":
             return Text(f"!{left.within(PREFIX)}", "int", PREFIX)
         return infix(left, operator * (1 + (operator != "^")), right, "int")
+    neutral = {"addi": "0", "muli": "1"}.get(name)
+    if type_ == "index" and neutral in (left.text, right.text):
+        return right if left.text == neutral else left
     # Signed overflow is undefined in C, so arithmetic that may wrap is done on unsigned values.
     unsigned = name.endswith("ui") or (name in ("addi", "subi", "muli", "shli") and not exact)
     result = c_name("i64" if width(type_) == 64 else "i32", unsigned)
