@@ -294,6 +294,8 @@ class Lifter:
             raise Unsupported("it calls through a pointer")
         name, signature = function.spelling, function.type.get_canonical()
         if name == "smr_all_finite":
+            if len(arguments) != 1:
+                raise Unsupported("all_finite takes one argument")
             return self._all_finite(arguments[0].core)
         returns = (
             ""

@@ -272,7 +272,8 @@ def _keep_as_text(wrapper: _Wrapper, outputs: list[bool], folder: Path) -> tuple
         in_memory = output or parameter.memref
         shim.append(f"{'const void *' if in_memory else types.c_name(parameter.type) + ' '}{name}")
         actual.append(f"(void *){name}" if in_memory else name)
-        operands.append(n.Address(n.Element(parameter, ZERO)) if in_memory else n.Load(parameter))
+        place = n.Element(parameter, ZERO) if parameter.memref else parameter
+        operands.append(n.Address(place) if in_memory else n.Load(parameter))
 
     def inlined(include: re.Match[str]) -> str:
         """A header beside the rule is part of the rule, and travels in the .pfa."""

@@ -163,7 +163,7 @@ class Index:
 
 @dataclass(frozen=True)
 class Address:
-    place: Element
+    place: Place
     type = "!llvm.ptr"
 
 

@@ -16,7 +16,7 @@ def parse_module(source: str | bytes, name: str, context: ir.Context) -> ir.Modu
     start = Location(name, 1, 1)
     if isinstance(source, str):
         _check_nesting(source, start)
-    with located_errors(start):
+    with located_errors(start, parsing_file=True):
         module = ir.Module.parse(source, context)
     name_source(module.operation, name)
     return module

@@ -57,7 +57,7 @@ def source_location(location: ir.Location) -> Location | None:
 
 
 @contextmanager
-def located_errors(fallback: Location) -> Iterator[None]:
+def located_errors(fallback: Location, *, parsing_file: bool = False) -> Iterator[None]:
     """Turns MLIR's errors into the project's."""
     try:
         yield
@@ -65,7 +65,7 @@ def located_errors(fallback: Location) -> Iterator[None]:
         first = next(iter(error.error_diagnostics), None)
         location = first and source_location(first.location)
         if location and location.file == "-":
-            location = replace(location, file=fallback.file)
+            location = replace(location, file=fallback.file) if parsing_file else None
         raise SourceError(location or fallback, first.message if first else error.message) from None
 
 

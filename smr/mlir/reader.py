@@ -13,6 +13,8 @@ from smr.mlir.plugin import is_statement, source_location
 
 LOOPS = ("scf.for", "affine.for")
 MAX_EXPRESSION_NODES = 1500
+_LOADS = ("memref.load", "affine.load")
+_STORES = ("memref.store", "affine.store")
 MAX_OUTSIDE_DEPTH = 6
 _INDEX_ARITHMETIC = {
     "affine.apply",
@@ -40,6 +42,7 @@ class Reader:
         self.inputs: dict[ir.Value, Variable] = {}
         """What the ops use from outside."""
         self._values: dict[ir.Value, Expression] = {}
+        self._scalars: dict[ir.Value, Variable] = {}
         self._sizes: dict[ir.Value, int] = {}
         self._output: list[n.Statement] = []
 
@@ -105,24 +108,41 @@ class Reader:
 
     def _block(self, ops: Sequence[ir.Operation]) -> Block:
         outer, self._output = self._output, []
-        for op in ops:
+        for position, op in enumerate(ops):
+            self._notice_scalar(op, ops, position)
             self._op(op)
         block, self._output = tuple(self._output), outer
         return block
 
+    def _notice_scalar(self, op: ir.Operation, block: Sequence[ir.Operation], position: int) -> None:
+        """A stack cell is a local variable if all its uses follow its allocation or a store to it."""
+        cell = op.result if op.name == "memref.alloca" else op.operands[1] if op.name in _STORES else None
+        if not isinstance(cell, ir.OpResult) or cell in self._scalars or cell in self.inputs:
+            return
+        if cell.owner.name == "memref.alloca" and cell.type.rank == 0:
+            following = set(block[position:])
+            accesses = ((use.owner.operation, use.operand_number) for use in cell.uses)
+            if all(
+                user.name in (_LOADS, _STORES, ())[min(at, 2)] and is_inside(user, following)
+                for user, at in accesses
+            ):
+                self._scalars[cell] = Variable("cell", str(cell.type.element_type), local=True)
+
     def _op(self, op: ir.Operation) -> None:
         location = source_location(op.location)
-        if op.name in ("memref.store", "affine.store"):
+        if op.name in _STORES:
             self._output.append(
-                Store(self._element(op, 1), self._expression(op.operands[0]), location=location)
+                Store(self._place(op, 1), self._expression(op.operands[0]), location=location)
             )
+        elif op.name == "memref.alloca" and op.result in self._scalars:
+            pass
         elif op.name in LOOPS:
             self._loop(op)
         elif op.name == "scf.if" and is_statement(op):
             results = [self._temporary(result) for result in op.results]
             body, otherwise = (self._region(region, results) for region in op.regions)
             self._output.append(n.If(self._expression(op.operands[0]), body, otherwise, location=location))
-        elif op.name in ("memref.load", "affine.load", "scf.if"):
+        elif op.name in (*_LOADS, "scf.if"):
             # What reads memory is pinned to its place among the statements.
             value = self._reading(op)
             self._output.append(Store(self._temporary(op.result), value))
@@ -136,8 +156,8 @@ class Reader:
         self._sizes[op.result] = 1 + sum(self._sizes.get(operand, 1) for operand in op.operands)
         if self._sizes[op.result] > MAX_EXPRESSION_NODES:
             raise Unsupported("an expression is too large")
-        if op.name in ("memref.load", "affine.load"):
-            return Load(self._element(op, 0))
+        if op.name in _LOADS:
+            return Load(self._place(op, 0))
         if op.name != "scf.if":
             return self._computed(op)
         arms = []
@@ -193,8 +213,10 @@ class Reader:
         self._output.append(n.While((), test, body, location=location))
         self._values.update(zip(op.results, map(Load, carried), strict=True))
 
-    def _element(self, op: ir.Operation, position: int) -> Element:
+    def _place(self, op: ir.Operation, position: int) -> n.Place:
         memref = op.operands[position]
+        if memref in self._scalars:
+            return self._scalars[memref]
         base, type_ = self.variable(memref), memref.type
         indices = [self._expression(index) for index in op.operands[position + 1 :]]
         if op.name.startswith("affine"):

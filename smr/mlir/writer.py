@@ -226,8 +226,10 @@ class Writer:
             case n.Load(place):
                 return self.value("memref.load {}[{}] : {}".format(*self._place(place)))
             case n.Address(place):
-                offset = self.expression(place.offset)
-                memref, type_ = self._cast(place.base, offset, (), once=False)
+                if isinstance(place, n.Element):
+                    memref, type_ = self._cast(place.base, self.expression(place.offset), (), once=False)
+                else:
+                    memref, _, type_ = self._place(place)
                 return self.value(f"smr.address {memref} : {type_} to !llvm.ptr")
             case n.Op("smr.stride", _, (n.Memref(base), n.Constant(dimension))):
                 return f"{self._metadata(base)}#{2 + base.rank + int(dimension)}"

@@ -130,7 +130,7 @@ class Evaluator:
     def data(self, expression: Expression) -> Expression:
         """The same expression, with polynomials for subscripts and tracked variables."""
         match expression:
-            case Load(Element() as element) | Address(element):
+            case Load(Element() as element) | Address(Element() as element):
                 return type(expression)(self.element(element))
             case Load(Variable() as variable) if variable in self.values and is_integer(variable.type):
                 return cast("index_cast", Index(self.current(variable).value), variable.type)

@@ -44,13 +44,15 @@ def establish_views(block: Block, assigned: list[Variable], facts: Facts) -> Blo
 
 
 def _check_symbols_are_fixed(block: Block, everything: list[Any], symbols: list[Widened]) -> None:
+    written = {base_of(place) for place in writes(block)}
+    for node in nodes(tuple(symbols)):
+        if isinstance(node, Counter | Placeholder) or (
+            isinstance(node, Load) and base_of(node.place) in written
+        ):
+            raise Unsupported("a subscript or bound is not linear in the loop variables")
     for node in everything:
         if isinstance(node, Placeholder):
             raise Unsupported(f"'{node.variable}' does not change by a fixed step")
-    written = {base_of(place) for place in writes(block)}
-    for node in nodes(tuple(symbols)):
-        if isinstance(node, Counter) or (isinstance(node, Load) and base_of(node.place) in written):
-            raise Unsupported("a subscript or bound is not linear in the loop variables")
 
 
 def _is_risky(node: object) -> bool:

@@ -1,0 +1,88 @@
+"""Runs the commands, and the programs that they build."""
+
+import math
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+CASES = ROOT / "tests" / "cases"
+TOLERANCE = {"d ": 1e-9, "s ": 2e-3}
+
+
+def need(program):
+    return shutil.which(program) or pytest.skip(f"{program} is not installed")
+
+
+def run(*command, cwd=None, status=0, env=None, stdin=None):
+    done = subprocess.run(
+        list(map(str, command)),
+        cwd=cwd,
+        env={**os.environ, **(env or {})},
+        input=stdin,
+        capture_output=True,
+        text=True,
+        errors="replace",
+        timeout=600,
+    )
+    assert "Traceback" not in done.stderr, done.stderr
+    assert status is None or done.returncode == status, done.stderr
+    return done
+
+
+def write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    return path
+
+
+def build_rules(folder, text, suffix=".pgl"):
+    run("smr", "build", write(folder / f"rules{suffix}", text), "-o", folder / "rules.pfa")
+    return folder / "rules.pfa"
+
+
+def run_traced(program):
+    """Its output, and the library functions that it really called, which lazy binding shows."""
+    log = program.with_name("bindings")
+    output = run(program, env={"LD_DEBUG": "bindings", "LD_DEBUG_OUTPUT": str(log)}).stdout
+    bindings = "".join(path.read_text(errors="replace") for path in log.parent.glob("bindings.*"))
+    return output, set(re.findall(rf"binding file {re.escape(str(program))} .* symbol `(\w+)'", bindings))
+
+
+def assert_same_numbers(wanted, found):
+    assert wanted
+    for number, (a, b) in enumerate(zip(wanted.splitlines(), found.splitlines(), strict=True), 1):
+        if a != b:
+            assert a[:2] == b[:2] and a[:2] in TOLERANCE, f"line {number}: {a} became {b}"
+            x, y, tolerance = float(a[2:]), float(b[2:]), TOLERANCE[a[:2]]
+            same = math.isclose(x, y, rel_tol=tolerance, abs_tol=tolerance) or (x != x and y != y)
+            assert same, f"line {number}: {a} became {b}"
+
+
+def both_ways(folder, source, *flags, compiler="gcc", pfa=None):
+    """The output without and with smr-cc, and what the second program called."""
+    command = [
+        need(compiler),
+        "-O2",
+        *flags,
+        f"-I{CASES}",
+        source,
+        CASES / "case.c",
+        "-lm",
+        "-Wl,-z,lazy",
+        "-o",
+    ]
+    run(*command, folder / "before")
+    run("smr-cc", *(["--pfa", pfa] if pfa else []), *command, folder / "after")
+    return run(folder / "before").stdout, *run_traced(folder / "after")
+
+
+def compare(folder, source, *flags, **options):
+    """Checks that smr-cc keeps a program's results, and gives the BLAS routines that it called."""
+    before, after, called = both_ways(folder, source, *flags, **options)
+    assert_same_numbers(before, after)
+    return {match[1] for name in called if (match := re.search(r"cblas_[sd](\w+)", name))}

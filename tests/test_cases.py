@@ -1,0 +1,26 @@
+"""Whole C programs. The first line of each names the BLAS routines that it must call, or says `same`."""
+
+import pytest
+from support import CASES, compare
+
+
+def check(case, folder, compiler):
+    expect, second = case.read_text().splitlines()[:2]
+    flags = second.partition("flags:")[2].split()
+    called = compare(folder, case, *flags, compiler=compiler)
+    for family in set(expect.partition("expect:")[2].split()) - {"same"}:
+        assert called & set(family.split("|"))
+
+
+@pytest.mark.parametrize(
+    "case", sorted(CASES.glob("*/*.c")), ids=lambda path: f"{path.parent.name}/{path.stem}"
+)
+def test_with_gcc(case, tmp_path):
+    check(case, tmp_path, "gcc")
+
+
+@pytest.mark.parametrize(
+    "name", ["plain/gemm_gnu_headers", "plain/ger", "traps/compiler_dependent_macro", "wild/gemm_openmp"]
+)
+def test_with_clang(name, tmp_path):
+    check(CASES / f"{name}.c", tmp_path, "clang-22")

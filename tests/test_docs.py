@@ -1,0 +1,53 @@
+"""The examples in the README and the manual.
+
+A block whose first line is `// NAME` is saved as that file. In a `console` block, each `$` line is
+run, and the lines after it must be in its output.
+"""
+
+import re
+import shlex
+import shutil
+
+import pytest
+from support import ROOT, build_rules, run, write
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, *languages):
+    return [
+        block
+        for block in re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(), re.M | re.S)
+        if block[0] in languages
+    ]
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "console")], ids=lambda page: page.name
+)
+def test_commands(page, tmp_path):
+    for folder in ("examples", "blas_idioms", "patterns"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    for language, text in blocks(page, "console", "pgl", "mlir"):
+        if name := re.match(r"// (\w+\.\w+)\n", text):
+            write(tmp_path / name[1], text)
+        for command, shown in (
+            re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", text, re.M) if language == "console" else []
+        ):
+            done = run(*shlex.split(command), cwd=tmp_path)
+            assert all(line in done.stdout + done.stderr for line in shown.splitlines())
+
+
+@pytest.mark.parametrize(
+    ("language", "text"),
+    [block for page in PAGES for block in blocks(page, "pgl", "pat") if "f90" not in block[1]],
+    ids=lambda value: re.search(r"decl (\w+)|(\w+)\(|$", value)[0] or value,
+)
+def test_rules_build(language, text, tmp_path):
+    assert build_rules(tmp_path, text, f".{language}").read_text().count('"rule"') > 0
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\(([\w./]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
