@@ -37,7 +37,9 @@ class Contender:
 
 
 def load(output: Path, *command: str | Path) -> ctypes.CDLL:
-    subprocess.run([*command, f"-DM={M}", f"-DN={N}", f"-DK={K}", "-shared", "-fPIC", "-o", output], check=True)
+    subprocess.run(
+        [*command, f"-DM={M}", f"-DN={N}", f"-DK={K}", "-shared", "-fPIC", "-o", output], check=True
+    )
     return ctypes.CDLL(str(output))
 
 

@@ -22,7 +22,7 @@ from smr.rules.pfa import encode
 
 FEW, MANY = 10, 1000
 SMALL, LARGE = 1000, 10_000
-ROUNDS = 5
+ROUNDS = 3
 OPERATIONS = ("subf", "divf", "remf", "maximumf", "minimumf", "maxnumf")
 CHAINS = random.Random(0).sample(list(product(OPERATIONS, repeat=4)), len(OPERATIONS) ** 4)
 MATRIX = "memref<?x?xf64>"
@@ -77,22 +77,27 @@ def choose(count: int) -> list[int]:
     return [n // 2 % FEW if n % 2 else MANY + n // 2 % (len(CHAINS) - MANY) for n in range(count)]
 
 
-def measure(text: str, nests: list[int], pfa: Path) -> float:
-    module = ir.Module.parse(text, new_context())
+def measure(module: ir.Operation, pfa: Path) -> float:
     start = time.perf_counter()
-    run_pass("smr-rewrite", module.operation, pfa)
-    seconds = time.perf_counter() - start
-    calls = Counter(map(int, re.findall(r"call @kernel(\d+)", str(module))))
+    run_pass("smr-rewrite", module, pfa)
+    return time.perf_counter() - start
+
+
+def check(module: ir.Operation, nests: list[int]) -> None:
+    calls = Counter(map(int, re.findall(r"call @kernel(\d+)", module.get_asm(assume_verified=True))))
     if calls != Counter(number for number in nests if number < FEW):
-        sys.exit(f"{pfa.name} did not replace exactly the nests that match")
-    return seconds
+        sys.exit("the pass did not replace exactly the nests that match")
 
 
 def compare(shape: str, text: str, nests: list[int], automata: list[Path]) -> list[float]:
     """Prints and returns the best time of each automaton."""
+    original = ir.Module.parse(text, new_context())
     best = [math.inf] * len(automata)
-    for _, (position, pfa) in product(range(ROUNDS), enumerate(automata)):
-        best[position] = min(best[position], measure(text, nests, pfa))
+    for number, (position, pfa) in product(range(ROUNDS), enumerate(automata)):
+        module = original.operation.clone(ip=False)
+        best[position] = min(best[position], measure(module, pfa))
+        if number == 0:
+            check(module, nests)
     few, many = best
     print(f"{shape:18} {len(nests):6,} {few * 1e3:9.1f} ms {many * 1e3:9.1f} ms {many / few:6.2f}")
     return best
