@@ -20,7 +20,15 @@ def test_with_gcc(case, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", ["plain/gemm_gnu_headers", "plain/ger", "traps/compiler_dependent_macro", "wild/gemm_openmp"]
+    "name",
+    [
+        "plain/gemm_gnu_headers",
+        "plain/ger",
+        "traps/compiler_dependent_macro",
+        "traps/macro_in_pragma",
+        "traps/leftover_statements",
+        "wild/gemm_openmp",
+    ],
 )
 def test_with_clang(name, tmp_path):
     check(CASES / f"{name}.c", tmp_path, "clang-22")

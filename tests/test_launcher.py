@@ -185,6 +185,28 @@ def test_files_as_people_save_them(project, saved):
     assert is_rewritten(project / "program")
 
 
+def test_options_that_must_apply_once_and_whole(project):
+    text = KERNEL.replace("= __LINE__", '= sizeof "é" + EXTRA')
+    (project / SOURCE).write_bytes(text.encode("latin-1"))
+    run(
+        "smr-cc",
+        "gcc",
+        "-finput-charset=latin1",
+        "-Wp,-MD,k.d,-DEXTRA=6",
+        SOURCE,
+        "my src/main.c",
+        "-o",
+        "program",
+    )
+    assert run("./program").stdout == OUTPUT
+    assert is_rewritten(project / "program")
+
+
+def test_precompiling_a_header_is_not_a_link(project, compiler):
+    run("smr-cc", compiler, "my src/size.h", "-o", "size.h.gch")
+    assert (project / "size.h.gch").exists()
+
+
 def test_a_program_without_idioms_needs_no_blas(project):
     run("smr-cc", "gcc", write(project / "empty.c", "int main(void) {}"), "-o", "empty")
     assert "blas" not in run(need("ldd"), "empty").stdout

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from clang.cindex import Cursor, Type, TypeKind
+from clang.cindex import Cursor, StorageClass, Type, TypeKind
 
 from smr.c import types
 from smr.c.scope import Scope, assigned_variable
@@ -43,6 +43,13 @@ class Inputs:
         self._span = (statements[0].start, statements[-1].end) if statements else (0, 0)
         everything = [node for statement in statements for node in statement.descendants()]
         self._declared = {node.cursor for node in everything if node.kind == Kind.VAR_DECL}
+        outer = (
+            child
+            for statement in statements
+            if statement.kind == Kind.DECL_STMT
+            for child in statement.children
+        )
+        self._confined = self._declared - {node.cursor for node in outer}
         self._changing = self._declared | set(filter(None, map(assigned_variable, everything)))
         self._variables: dict[Cursor | str, Variable] = {}
         self._cells: dict[str, View] = {}
@@ -71,7 +78,7 @@ class Inputs:
             raise Unsupported(f"it declares the array '{name}'")
         exposed = self._scope.is_exposed(declaration) and not is_object and not type_.is_const_qualified()
         local = declaration in self._declared
-        if exposed and local:
+        if local and self._scope.is_exposed(declaration):
             raise Unsupported(f"its variable '{name}' is static, or its address is taken")
         homes = (self._cell(name, 8 if types.is_pointer(type_) else type_.get_size()),) if exposed else ()
         if types.is_pointer(type_):
@@ -80,7 +87,7 @@ class Inputs:
             kind = types.scalar(type_)
             may_overflow = self._wrapping or kind.unsigned or kind.type not in ("i32", "i64")
             variable = Variable(name, kind.type, unsigned=kind.unsigned, wraps=may_overflow, homes=homes)
-        if declaration in self._changing:
+        if declaration in self._changing and declaration not in self._confined:
             variable.live_after = self._scope.is_live_after(declaration, *self._span)
         variable.local = local and not variable.live_after
         return variable
@@ -121,7 +128,13 @@ class Inputs:
             may_trap, kind = self._locate(node, homes), types.scalar(node.type)
             memref = array_type(kind.type, anywhere=False)
             self._variables[text] = Variable(
-                text, kind.type, memref, unsigned=kind.unsigned, homes=tuple(homes), may_trap=may_trap
+                text,
+                kind.type,
+                memref,
+                only_element=node.text,
+                unsigned=kind.unsigned,
+                homes=tuple(homes),
+                may_trap=may_trap,
             )
         return self._variables[text]
 
@@ -157,6 +170,8 @@ class Inputs:
         """The same for the address of an lvalue."""
         node = node.bare
         if node.kind == Kind.DECL_REF_EXPR and node.variable and node.variable not in self._changing:
+            if node.variable.storage_class == StorageClass.REGISTER and node.type.kind == TypeKind.RECORD:
+                raise Unsupported(f"'{node.text}' is a register, and has no address to test")
             return False
         if node.kind == Kind.MEMBER_REF_EXPR:
             member, (owner,) = node.cursor.referenced, node.children

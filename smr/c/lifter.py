@@ -303,7 +303,7 @@ class Lifter:
             else types.scalar(node.type).type
         )
         is_library = function.linkage == LinkageKind.EXTERNAL and not function.get_definition()
-        if is_library and (op := math_op(name, returns)):
+        if is_library and (op := math_op(name, returns, [each.type.spelling for each in arguments])):
             return n.Op(op, returns, tuple(map(self.value, arguments)))
         if name.startswith(("__builtin_inf", "__builtin_huge_val")):
             return real(float("inf"), returns)

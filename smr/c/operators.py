@@ -1,6 +1,6 @@
 """C's operators, conversions and mathematical functions as MLIR ops."""
 
-from smr.c.types import Scalar
+from smr.c.types import C_NAMES, Scalar
 from smr.ir.expressions import NO_SIGNED_WRAP, cast, compare, integer, is_float, real, real_value, width
 from smr.ir.nodes import Constant, Expression, Op
 
@@ -36,6 +36,9 @@ MATH = {
 }
 
 
+_BINARY_MATH = ("atan2", "copysign", "fmax", "fmin", "pow")
+
+
 def _column(kind: Scalar) -> int:
     return 0 if is_float(kind.type) else 1 + kind.unsigned
 
@@ -55,11 +58,13 @@ def number(value: float, kind: Scalar) -> Constant:
     return real(value, kind.type) if is_float(kind.type) else integer(int(value), kind.type)
 
 
-def math_op(function: str, type_: str) -> str | None:
+def math_op(function: str, result: str, arguments: list[str]) -> str | None:
+    """Only with the standard signature: a program that lacks <math.h> may use the name for anything."""
     name = function.removeprefix("__builtin_")
-    if type_ == "f32":
-        return MATH.get(name[:-1]) if name.endswith("f") else None
-    return MATH.get(name) if type_ == "f64" else None
+    if result == "f32":
+        name = name[:-1] if name.endswith("f") else ""
+    wanted = [C_NAMES.get(result)] * (2 if name in _BINARY_MATH else 1)
+    return MATH.get(name) if is_float(result) and arguments == wanted else None
 
 
 def convert(value: Expression, source: Scalar, target: Scalar) -> Expression:

@@ -30,6 +30,7 @@ class _View:
     sizes: tuple[Text, ...] = ()
     strides: tuple[Text, ...] = ()
     is_variable: bool = False
+    only_element: str | None = None
 
     def pointer(self) -> Text:
         if self.is_variable:
@@ -42,8 +43,8 @@ class _View:
         position = self.offset
         for index, stride in zip(indices, self.strides, strict=True):
             position = _index_op("addi", position, _index_op("muli", index, stride))
-        if self.is_variable or (self.base.startswith("(&") and position == _ZERO):
-            return Text(self.base if self.is_variable else self.base[2:-1], self.element)
+        if self.is_variable or (self.only_element and position == _ZERO):
+            return Text(self.only_element or self.base, self.element)
         return Text(f"{self.base}[{position}]", self.element)
 
     def dimensions(self) -> list[tuple[Text, Text]]:
@@ -100,7 +101,9 @@ def print_plan(function: ir.Operation, arguments: list[Variable], callee: Callee
     for value, variable in zip(function.regions[0].blocks[0].arguments, arguments, strict=True):
         name = c_name(variable.type, variable.unsigned)
         if isinstance(value.type, ir.MemRefType):
-            printer.views[value] = _View(variable.name, name, is_variable=not variable.memref)
+            printer.views[value] = _View(
+                variable.name, name, is_variable=not variable.memref, only_element=variable.only_element
+            )
         else:
             printer.texts[value] = Text(variable.name, name, PREFIX if variable.type == "index" else POSTFIX)
     conditions, statements = printer.guarded(_ops(function.regions[0])[0])
@@ -140,10 +143,10 @@ class _Printer:
     def _block(self, ops: list[ir.Operation]) -> list[str]:
         lines: list[str] = []
         for position, op in enumerate(ops):
-            if op.name == "smr.require" or op.name.endswith((".yield", ".condition")):
-                continue
-            if is_statement(op):
+            if op.name != "smr.require" and is_statement(op):
                 lines += self._statement(op)
+                continue
+            if not op.results:
                 continue
             self._compute(op)
             if op.name in ("memref.load", "scf.if", "smr.finite") and self._must_be_saved(

@@ -7,6 +7,7 @@ import os
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -22,6 +23,7 @@ _LOOP_PRAGMAS = rb"omp|acc|GCC[ \t]+(?:ivdep|unroll|novector)|clang[ \t]+loop|(?
 _PRAGMA = re.compile(rb"^[ \t]*#[ \t]*pragma[ \t]+((?:%s)\b.*)$" % _LOOP_PRAGMAS, re.MULTILINE)
 # -g3 leaves definitions in the text, which libclang would expand a second time.
 _HIDDEN = re.compile(rb"^[ \t]*#[ \t]*(?:define|undef|pragma[ \t]+(?:%s))\b.*$" % _LOOP_PRAGMAS, re.MULTILINE)
+_LABELS = (Kind.CASE_STMT, Kind.DEFAULT_STMT, Kind.LABEL_STMT)
 _GAP = re.compile(rb"(?:\s|^#.*$)*+", re.MULTILINE)
 _PARALLEL_FOR = re.compile(
     r"omp\s+parallel\s+for(?:\s+simd)?(?:[\s,]*(?:shared|default|schedule|collapse|private|num_threads|proc_bind)"
@@ -57,10 +59,16 @@ class Pragma:
 @dataclass(eq=False)
 class Procedure:
     node: Node
+    directives: list[Pragma]
 
     @cached_property
     def scope(self) -> Scope:
-        return Scope(self.node)
+        clauses = re.sub(
+            r"\b(?:private|shared)\s*\(.*?\)", "", " ".join(each.text for each in self.directives)
+        )
+        return Scope(
+            self.node, {name for text in re.findall(r"\(.*\)", clauses) for name in re.findall(r"\w+", text)}
+        )
 
     def siblings(self, first: Node, last: Node) -> list[Node]:
         """The statements of one block from `first` to `last`."""
@@ -103,16 +111,22 @@ class Program:
         if not all(faulty.values()):
             return []
         has_loop = re.compile(rb"\b(?:for|while)\b").search
-        return [
-            self._block(function.children[-1], Procedure(function))
-            for function in self.functions
-            if not any(function in owners for owners in faulty.values())
-            and (not only_loops or has_loop(self.text, function.start, function.end))
-        ]
+        blocks = []
+        for function in self.functions:
+            if any(function in owners for owners in faulty.values()):
+                continue
+            if not only_loops or has_loop(self.text, function.start, function.end):
+                procedure = Procedure(function, self._directives_between(function.start, function.end))
+                with suppress(RecursionError):
+                    blocks.append(self._block(function.children[-1], procedure))
+        return blocks
 
     def _block(self, body: Node, procedure: Procedure) -> list[Site[Statement]]:
         sites = []
         for node in body.children if body.kind == Kind.COMPOUND_STMT else [body]:
+            # Labels can stand in rows of hundreds.
+            while node.kind in _LABELS and node.children[-1].kind in _LABELS:
+                node = node.children[-1]
             if node.kind == Kind.DECL_STMT and not any(
                 c.kind != Kind.VAR_DECL or c.initializer() for c in node.children
             ):
@@ -124,13 +138,7 @@ class Program:
             elif node.kind in (Kind.IF_STMT, Kind.DO_STMT):
                 inner = node.children[1:] if node.kind == Kind.IF_STMT else node.children[:1]
             else:
-                has_body = node.kind in (
-                    *LOOPS,
-                    Kind.SWITCH_STMT,
-                    Kind.CASE_STMT,
-                    Kind.DEFAULT_STMT,
-                    Kind.LABEL_STMT,
-                )
+                has_body = node.kind in (*LOOPS, *_LABELS, Kind.SWITCH_STMT)
                 inner = node.children[-1:] if has_body else []
             blocks = [self._block(each, procedure) for each in inner]
             sites.append(Site(Statement(node, procedure), node.kind in LOOPS, blocks))
@@ -138,6 +146,10 @@ class Program:
 
     def _is_directive(self, pragma: Pragma) -> bool:
         return self._dialect.threaded and pragma.text.startswith(("omp", "acc"))
+
+    def _directives_between(self, start: int, end: int) -> list[Pragma]:
+        ends = (bisect_right(self._pragmas, at, key=lambda pragma: pragma.start) for at in (start, end))
+        return list(filter(self._is_directive, self._pragmas[slice(*ends)]))
 
     def after_gap(self, offset: int) -> int:
         """The next token at or after `offset`."""
@@ -163,11 +175,7 @@ class Program:
     def _check_directives(self, statements: list[Node], lifter: Lifter) -> None:
         """A nest that starts its own threads can go as a whole. Any other directive keeps it."""
         leading = list(filter(self._is_directive, self.pragmas_before(statements[0])))
-        inside = (
-            bisect_right(self._pragmas, at, key=lambda p: p.start)
-            for at in (statements[0].start, statements[-1].end)
-        )
-        inner = filter(self._is_directive, self._pragmas[slice(*inside)])
+        inner = self._directives_between(statements[0].start, statements[-1].end)
         if any(pragma.text.split() != ["omp", "simd"] for pragma in inner):
             raise Unsupported("it has an OpenMP or OpenACC directive inside")
         for pragma in leading:

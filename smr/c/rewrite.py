@@ -139,6 +139,8 @@ def _hoisted_declarations(run: Sequence[Statement]) -> tuple[str, list[Edit]]:
             hoisted.append(f"{declaration.type.spelling.removeprefix('const ')} {name}; ")
         end = statement.children[0].cursor.location.offset
         specifiers = first.unit.text[statement.start : end]
+        if b"(" in specifiers:
+            raise Unsupported("a declaration has attributes or parentheses")
         edits.append(
             (
                 statement.start,

@@ -139,8 +139,9 @@ def _normal_form(pattern: _Wrapper) -> NormalForm:
         block = pattern.lifter.block(pattern.body)
         pattern.check_closed(block)
         # A parameter that is assigned stands for the caller's variable, unless it only counts or points.
+        counting = index_variables(block)
         for parameter in pattern.parameters:
-            parameter.live_after = not parameter.memref and parameter not in index_variables(block)
+            parameter.live_after = not parameter.memref and parameter not in counting
         return normalise(without_locations(block))
     except n.Unsupported as reason:
         raise pattern.error(f"this pattern cannot be matched: {reason}", reason.location) from None

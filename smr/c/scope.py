@@ -1,6 +1,7 @@
 """What a whole function says about its variables: who can reach them, and where they are still needed."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from clang.cindex import Cursor, StorageClass
@@ -20,6 +21,13 @@ class _Read:
     loop: Span | None
     """The outermost loop that can repeat the read without repeating that assignment."""
 
+    def may_see(self, start: int, end: int, labels: list[int]) -> bool:
+        """Whether control can get here from the text in that range, and miss the assignment."""
+        loop_start, last = self.loop or (end, self.position)
+        if any(self.assigned_at <= label <= last for label in labels):
+            return True
+        return self.assigned_at <= end and (self.position >= end or (loop_start < start and end <= last))
+
 
 def assigned_variable(node: Node) -> Cursor | None:
     return node.children[0].bare.variable if node.operator in ASSIGNMENTS else None
@@ -31,12 +39,13 @@ def is_automatic(variable: Cursor) -> bool:
 
 
 class Scope:
-    def __init__(self, function: Node) -> None:
+    def __init__(self, function: Node, read_by_directives: Collection[str] = ()) -> None:
+        self._read_by_directives = read_by_directives
         self._escaped: set[Cursor] = set()
         self._modified: set[Cursor] = set()
         self._named: dict[str, set[Cursor]] = defaultdict(set)
         self._reads: dict[Cursor, list[_Read]] = defaultdict(list)
-        self._has_jumps = False
+        self._labels: list[int] = []
         self._visit(function, {}, ())
 
     def is_exposed(self, variable: Cursor) -> bool:
@@ -45,14 +54,9 @@ class Scope:
 
     def is_live_after(self, variable: Cursor, start: int, end: int) -> bool:
         """Whether a value that the text in that range leaves in the variable may be read."""
-        return (self._has_jumps or self.is_exposed(variable)) or any(
-            read.assigned_at <= end
-            and (
-                read.position >= end
-                or (read.loop is not None and read.loop[0] < start and end <= read.loop[1])
-            )
-            for read in self._reads[variable]
-        )
+        if self.is_exposed(variable) or variable.spelling in self._read_by_directives:
+            return True
+        return any(read.may_see(start, end, self._labels) for read in self._reads[variable])
 
     def constant_named(self, name: str) -> Cursor | None:
         """The only variable of that name, if it keeps its first value."""
@@ -73,7 +77,7 @@ class Scope:
             if any(child.kind.is_attribute() for child in children):
                 self._escaped.add(node.cursor)
         elif kind in (Kind.LABEL_STMT, Kind.CASE_STMT, Kind.DEFAULT_STMT):
-            self._has_jumps = True
+            self._labels.append(node.start)
         elif kind == Kind.ASM_STMT or node.operator == "&":
             operands = node.descendants() if kind == Kind.ASM_STMT else _possible_objects(children[0])
             self._escaped.update(filter(None, (operand.variable for operand in operands)))

@@ -96,6 +96,8 @@ def comparison(predicate: str, left: Text, right: Text, type_: str) -> Text:
         raise Unsupported(f"C has no '{predicate}' comparison")
     if not is_float(type_):
         left, right = (_promoted(side, type_, predicate[0] == "u") for side in (left, right))
+    # clang rejects `a < b < c`, even where that is meant.
+    left = Text(left.within(_PRECEDENCE["<<"]), left.type)
     return infix(left, _PREDICATES[predicate], right, "int")
 
 

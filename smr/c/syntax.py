@@ -46,11 +46,17 @@ def _library() -> Any:
     return library
 
 
+def _spelling(string: Any) -> str:
+    """The bindings insist on UTF-8, which file names need not be."""
+    read = ctypes.CFUNCTYPE(ctypes.c_char_p, cindex._CXString)(("clang_getCString", _library()))
+    return (read(string) or b"").decode(errors="replace")
+
+
 def presumed_location(location: cindex.SourceLocation) -> Location:
     """The place that line markers give for `location`."""
     name, line, column = cindex._CXString(), ctypes.c_uint(), ctypes.c_uint()
     _library().clang_getPresumedLocation(location, *map(ctypes.byref, (name, line, column)))
-    return Location(cindex._CXString.from_result(name), line.value, column.value)
+    return Location(_spelling(name), line.value, column.value)
 
 
 def is_invalid(declaration: cindex.Cursor) -> bool:

@@ -22,6 +22,7 @@ from smr.launcher.blas import find_blas
 if TYPE_CHECKING:
     from smr.launcher.patching import Outcome
 
+SECONDS_PER_FILE = 300
 USAGE = """\
 usage: smr-cc [--pfa FILE] COMPILER ARGS...
 
@@ -90,10 +91,23 @@ def _launch(words: list[str], pfa: Path | None) -> int:
 
 
 def _search(command: Command, pfa: Path | None, folder: Path) -> "Outcome":
-    from smr.launcher.patching import patch_sources
+    from smr.launcher.patching import LauncherError, patch_sources
+
+    def give_up(*_: object) -> None:
+        raise LauncherError(f"the search took more than {SECONDS_PER_FILE} s for a file")
 
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    return patch_sources(command, pfa, folder)
+    signal.signal(signal.SIGALRM, give_up)
+    signal.alarm(SECONDS_PER_FILE * len(command.sources))
+    try:
+        return patch_sources(command, pfa, folder)
+    except SourceError:
+        raise
+    except Exception as error:
+        # Not every library's exceptions can travel to the parent.
+        raise LauncherError(str(error) or type(error).__name__) from None
+    finally:
+        signal.alarm(0)
 
 
 def _finish(command: Command, outcome: "Outcome", libraries: list[str], words: list[str]) -> None:

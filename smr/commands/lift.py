@@ -35,7 +35,7 @@ def main(options: Namespace) -> int:
     except (OSError, ValueError) as error:
         raise FileError(start, f"cannot run the C preprocessor: {error}") from None
     if program is None:
-        raise FileError(start, "the file asks for exact floating-point behaviour, or is too large")
+        raise FileError(start, "the file is too large, or has a pragma that forbids rewriting it")
     if program.errors:
         raise next(iter(program.errors.values()))
     notes: list[str] = []

@@ -30,12 +30,12 @@ class Variable:
     memref: str | None = None
     rank: int = 1
     """Of `memref`."""
+    only_element: str | None = None
+    """The spelling of `name[0]`, for a field that is treated as an array of one."""
     unsigned: bool = False
     wraps: bool = True
     """Whether arithmetic on it may overflow without that being the program's fault."""
     local: bool = False
-    scratch: bool = False
-    """Every use lies in the block of its first assignment, after that."""
     live_after: bool = False
     homes: tuple[View, ...] = ()
     """The memory that evaluating `name` reads, where a pointer might reach it."""

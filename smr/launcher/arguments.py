@@ -1,6 +1,7 @@
 """Reads a gcc or clang command line, and derives the other commands that smr-cc runs from it."""
 
 import os
+import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -43,7 +44,7 @@ _SHAPES_PREPROCESSED_TEXT = {
 }
 _FORBIDS_REWRITING = {
     "rounding-math", "trapping-math", "signaling-nans", "non-call-exceptions", "trapv", "freestanding",
-    "single-precision-constant",
+    "single-precision-constant", "exec-charset",
 }  # fmt: skip
 _FOR_LIBCLANG = (
     "-std=",
@@ -79,11 +80,20 @@ class Argument:
     def flag(self) -> str:
         return self.words[0] if self.language is None else ""
 
+    @property
+    def is_header(self) -> bool:
+        if self.language == "none":
+            return Path(self.words[0]).suffix.lower() in (".h", ".hh", ".hp", ".hpp", ".hxx", ".h++", ".tcc")
+        return str(self.language).endswith("header")
+
 
 def _expanded(words: Sequence[str], depth: int = 0) -> Iterator[str]:
     for word in words:
         if word.startswith("@") and depth < MAX_RESPONSE_DEPTH and Path(word[1:]).is_file():
             yield from _expanded(shlex.split(os.fsdecode(Path(word[1:]).read_bytes())), depth + 1)
+        elif word.startswith("-Wp,"):
+            # Apart, so that those which write files can be dropped alone.
+            yield from (f"-Wp,{option}" for option in re.findall(r"-M(?:M?D|[FTQ]),[^,]*|[^,]+", word[4:]))
         else:
             yield word
 
@@ -127,7 +137,8 @@ class Command:
 
     @property
     def links(self) -> bool:
-        return self.generates_code and not _NO_LINK.intersection(self.flags)
+        only_headers = all(each.is_header for each in self.arguments if each.language)
+        return self.generates_code and not only_headers and not _NO_LINK.intersection(self.flags)
 
     @property
     def sources(self) -> list[int]:
@@ -180,6 +191,6 @@ class Command:
         for position, each in enumerate(self.arguments):
             if position in patched:
                 words += ["-x", "cpp-output", str(patched[position]), "-x", str(each.language)]
-            elif not each.flag.startswith(_SIDE_OUTPUTS):
+            elif not each.flag.startswith((*_SIDE_OUTPUTS, "-finput-charset")):
                 words += each.words
         return [*words, "-w"]

@@ -22,6 +22,11 @@ _STRICT_FLOATS = re.compile(
     rb"|optimize_*\s*\([^)]*(?:(?:rounding|trapping)-math|signaling-nans)",
     re.MULTILINE,
 )
+_UNEXPANDED_PRAGMA = re.compile(
+    rb"^[ \t]*#[ \t]*pragma[ \t]+"
+    rb"(?!omp|acc|message|STDC|(?:GCC|clang) (?:diagnostic|visibility|target|p\w+_options))\w+(.*)",
+    re.MULTILINE,
+)
 _WRAPPING = re.compile(rb"optimize_*\s*\(?[^)\n]*(?:wrapv|no-strict-overflow)")
 _APPENDED = b"typedef int smr_appended_text;"
 
@@ -47,10 +52,15 @@ def run_quietly(command: list[str]) -> bytes:
 
 
 def read_program(command: Command, source: str) -> Program | None:
-    """None if the file asks for exact floating-point behaviour, or is too large."""
+    """None if the file must be left alone."""
     text = run_quietly(command.preprocessing(source))
     if len(text) > MAX_PREPROCESSED_MIB << 20 or _STRICT_FLOATS.search(text):
         return None
+    # A compiler may leave the macros in a pragma for later, when their definitions are gone.
+    if words := {word for line in _UNEXPANDED_PRAGMA.findall(text) for word in re.findall(rb"\w+", line)}:
+        definitions = run_quietly(command.preprocessing("-dD", source))
+        if words.intersection(re.findall(rb"^#define (\w+)", definitions, re.MULTILINE)):
+            return None
     wrapping = (
         command.is_on("wrapv") or not command.is_on("strict-overflow", True) or bool(_WRAPPING.search(text))
     )

@@ -13,7 +13,9 @@ from smr.normalise.assumptions import Assumption, Facts
 from smr.normalise.distribution import distribute
 from smr.normalise.induction import count_loops
 from smr.normalise.loop_order import order_loops
-from smr.normalise.temporaries import forward_temporaries, split_variables
+from smr.normalise.precision import narrow_arithmetic
+from smr.normalise.scalars import split_variables
+from smr.normalise.temporaries import forward_temporaries
 from smr.normalise.views import establish_views
 
 
@@ -29,7 +31,7 @@ def normalise(block: Block, *, restructure: bool = True) -> NormalForm:
     facts = Facts()
     block = establish_views(*count_loops(block), facts)
     if restructure:
-        block = split_variables(block)
+        block = split_variables(narrow_arithmetic(block))
         if not has_calls(block):
             for step in (forward_temporaries, accumulate_in_place, distribute, order_loops):
                 block = step(block, facts)

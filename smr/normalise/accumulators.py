@@ -12,17 +12,19 @@ from functools import reduce
 
 from smr.ir.expressions import Addend, addends, binary, factors, increments, is_zero, total
 from smr.ir.nodes import Block, Expression, Load, Loop, Place, Statement, Store, Variable
-from smr.ir.walk import base_of, reads, rebuilt, substituted, with_blocks, writes
+from smr.ir.walk import base_of, reads, rebuilt, substituted, writes
 from smr.normalise.assumptions import Facts, varies
+from smr.normalise.scalars import in_each_block
 
 
-def accumulate_in_place(block: Block, facts: Facts) -> Block:
-    block = tuple(
-        with_blocks(statement, lambda inner: accumulate_in_place(inner, facts)) for statement in block
-    )
+def accumulate_in_place(nest: Block, facts: Facts) -> Block:
+    return in_each_block(nest, lambda block, own: _in_block(block, own, facts))
+
+
+def _in_block(block: Block, own: set[Variable], facts: Facts) -> Block:
     for first in reversed(range(len(block))):
         start = block[first]
-        if not isinstance(start, Store) or not isinstance(start.place, Variable) or not start.place.scratch:
+        if not isinstance(start, Store) or not isinstance(start.place, Variable) or start.place not in own:
             continue
         uses = [n for n, other in enumerate(block) if start.place in reads(other) + writes((other,))]
         end = block[uses[-1]]
@@ -35,6 +37,9 @@ def accumulate_in_place(block: Block, facts: Facts) -> Block:
 def _moved(start: Store, accumulator: Variable, middle: Block, end: Store, facts: Facts) -> Block | None:
     target = end.place
     if accumulator not in writes(middle) or target is accumulator or target.type != accumulator.type:
+        return None
+    # A byte may be a boolean, which cannot hold a partial result.
+    if target.type == "i8":
         return None
     touched = reads(middle) + writes(middle)
     if _mentions(touched, target):

@@ -1,6 +1,7 @@
 """Evaluates the integers of a nest as polynomials, recording where they must not wrap."""
 
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from smr.ir.expressions import NO_SIGNED_WRAP, cast, is_integer, width, wrapped
 from smr.ir.nodes import (
@@ -20,10 +21,11 @@ from smr.ir.nodes import (
     Widened,
 )
 from smr.ir.polynomial import Polynomial
-from smr.ir.walk import base_of, has_calls
+from smr.ir.walk import base_of, has_calls, nodes
 
 MAX_TERMS = 64
 MAX_DEGREE = 8
+MAX_SYMBOL_NODES = 120
 _RING = {"arith.addi": Polynomial.__add__, "arith.subi": Polynomial.__sub__, "arith.muli": Polynomial.__mul__}
 _CASTS = {
     "arith.extsi": True,
@@ -111,6 +113,9 @@ class Evaluator:
     def _symbol(expression: Expression) -> Integer:
         if has_calls(expression):
             raise Unsupported("a subscript or bound depends on a call")
+        # Symbols hold other symbols, and a chain such as a hash function doubles with each step.
+        if next(islice(nodes(expression), MAX_SYMBOL_NODES, None), None) is not None:
+            raise Unsupported("a subscript is too complicated")
         bits = width(expression.type)
         if isinstance(expression, Load):
             unsigned = base_of(expression.place).unsigned

@@ -1,85 +1,39 @@
 """Removes scalars that only give a name to a value.
 
-left = scale * a[i];
-for (j ...) c[j] += left * b[j];     ->     for (j ...) c[j] += scale * a[i] * b[j];
+    left = scale * a[i];
+    for (j ...) c[j] += left * b[j];     ->     for (j ...) c[j] += scale * a[i] * b[j];
+
+That is legal if nothing that the value reads is written before its last use.
 """
 
-from smr.ir.nodes import Block, Expression, If, Load, Loop, Statement, Store, Variable
-from smr.ir.walk import base_of, nodes, reads, substituted, with_blocks, writes
+from smr.ir.nodes import Block, Expression, Load, Statement, Store, Variable
+from smr.ir.walk import base_of, nodes, reads, substituted, writes
 from smr.normalise.assumptions import Facts
+from smr.normalise.scalars import in_each_block
 
 MAX_EXPRESSION_NODES = 1500
 
 
-def split_variables(block: Block) -> Block:
-    """Gives each use of a scalar, from an assignment to its last read, a local variable of its own."""
-    return _split(
-        block, {place for place in writes(block) if isinstance(place, Variable) and place.live_after}
-    )
+def forward_temporaries(nest: Block, facts: Facts) -> Block:
+    def forward(rest: Block, own: set[Variable]) -> Block:
+        result: list[Statement] = []
+        while rest:
+            statement, rest = rest[0], rest[1:]
+            forwarded = _forwarded(statement, rest, own, facts)
+            if forwarded is None:
+                result.append(statement)
+            else:
+                rest = forwarded
+        return tuple(result)
+
+    return in_each_block(nest, forward)
 
 
-def _live_before(block: Block, live: set[Variable]) -> set[Variable]:
-    for statement in reversed(block):
-        if isinstance(statement, Loop | If):
-            arms = [statement.body, getattr(statement, "otherwise", ())]
-            needed = reads(statement.condition) if isinstance(statement, If) else []
-            live = set().union(*(_live_before(arm, live) for arm in arms))
-        else:
-            needed = reads(statement)
-            live = live - {getattr(statement, "place", None)}
-        live = live | {place for place in needed if isinstance(place, Variable)}
-    return live
-
-
-def _split(block: Block, live_after: set[Variable]) -> Block:
-    result = list(block)
-    for start, statement in enumerate(result):
-        if not isinstance(statement, Store) or not isinstance(variable := statement.place, Variable):
-            continue
-        # An update such as `x = x + y` belongs to the use that it continues.
-        if variable in reads(statement.value):
-            continue
-        ends = (end for end in range(start + 1, len(result)) if _restarts(result[end], variable))
-        end = next(ends, len(result))
-        if end < len(result) or variable not in live_after:
-            fresh = Variable(
-                variable.name, variable.type, unsigned=variable.unsigned, local=True, scratch=True
-            )
-            result[start:end] = substituted(tuple(result[start:end]), variable, fresh)
-    for position, statement in enumerate(result):
-        if isinstance(statement, Loop | If):
-            # What a loop reads on entry is live at the end of its body too.
-            live = _live_before(tuple(result[position + (not isinstance(statement, Loop)) :]), live_after)
-            result[position] = with_blocks(statement, lambda inner, live=live: _split(inner, live))  # type: ignore[misc]
-    return tuple(result)
-
-
-def _restarts(statement: Statement, variable: Variable) -> bool:
-    return (
-        isinstance(statement, Store)
-        and statement.place is variable
-        and variable not in reads(statement.value)
-    )
-
-
-def forward_temporaries(block: Block, facts: Facts) -> Block:
-    """Needs `split_variables` first, so that all of a temporary's reads follow it in its block."""
-    result: list[Statement] = []
-    rest = [with_blocks(statement, lambda inner: forward_temporaries(inner, facts)) for statement in block]
-    while rest:
-        statement = rest.pop(0)
-        if (forwarded := _forwarded(statement, tuple(rest), facts)) is None:
-            result.append(statement)
-        else:
-            rest = list(forwarded)
-    return tuple(result)
-
-
-def _forwarded(definition: Statement, rest: Block, facts: Facts) -> Block | None:
+def _forwarded(definition: Statement, rest: Block, own: set[Variable], facts: Facts) -> Block | None:
     """`rest` with the defined value written out at each use, if that is the same program."""
     if not isinstance(definition, Store) or not isinstance(variable := definition.place, Variable):
         return None
-    if not variable.scratch or variable in reads(definition.value):
+    if variable not in own or variable in reads(definition.value):
         return None
     # The use ends where a straight-line update such as `t = t * 2` takes over.
     updates = [position for position, statement in enumerate(rest) if variable in writes((statement,))]

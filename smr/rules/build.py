@@ -14,13 +14,13 @@ from tqdm import tqdm
 from pgc import expand
 from pgc.pat import Rule, read_pat
 from pgc.source import FileError, Location, SourceError, report
-from smr.c import rules as c_rules
-from smr.mlir import rules as mlir_rules
-from smr.mlir.plugin import describe_pattern, located_errors, new_context
+from smr.mlir.plugin import describe_pattern, located_errors
 from smr.rules.lifted import LiftedRule
+from smr.rules.lifting import lift_all, rule_context
 from smr.rules.pfa import Trie
 
 MAX_VARIANTS = 200_000
+PARALLEL_FROM = 100
 
 
 @dataclass
@@ -65,7 +65,8 @@ def build(paths: Sequence[Path], *, interactive: bool = False) -> Build:
             raise FileError(Location(str(path), 1, 1), message)
     builder = _Builder()
     hidden = not (interactive and sys.stderr.isatty())
-    with tqdm(chain(*sources), total=total, unit=" variants", disable=hidden, leave=False) as bar:
+    lifted = lift_all(chain(*sources), parallel=total > PARALLEL_FROM)
+    with tqdm(lifted, total=total, unit=" variants", disable=hidden, leave=False) as bar:
         for rule in bar:
             builder.add(rule)
     entries = list(builder.entries.values())
@@ -75,15 +76,9 @@ def build(paths: Sequence[Path], *, interactive: bool = False) -> Build:
 class _Builder:
     def __init__(self) -> None:
         self.entries: dict[str, Entry] = {}
-        self._context = new_context()
-        self._context.allow_unregistered_dialects = True
         self._describe = lru_cache(maxsize=4096)(self._describe_pattern)
 
-    def add(self, rule: Rule) -> None:
-        try:
-            lifted = self._lift(rule)
-        except RecursionError:
-            raise SourceError(rule.location, "this rule is nested too deeply") from None
+    def add(self, lifted: LiftedRule) -> None:
         with located_errors(lifted.location):
             description, pattern = self._describe(lifted.pattern)
         if "obstacle" in description:
@@ -99,24 +94,13 @@ class _Builder:
                 "source": lifted.source and asdict(lifted.source),
             }
 
-    def _lift(self, rule: Rule) -> LiftedRule:
-        if rule.condition and not rule.replacement:
-            raise SourceError(
-                rule.condition.locate(1, 1), "a condition is tested at run time, so it needs a replacement"
-            )
-        if rule.language == "c":
-            return c_rules.lift_rule(rule)
-        if rule.language == "mlir":
-            return mlir_rules.lift_rule(rule, self._context)
-        raise SourceError(rule.location, f"rules must be in C or MLIR, not '{rule.language}'")
-
     def _describe_pattern(self, text: str) -> tuple[dict[str, Any], str]:
-        module = ir.Module.parse(text, self._context)
+        module = ir.Module.parse(text, rule_context())
         return describe_pattern(ir.SymbolTable(module.operation)["smr.pattern"].operation), str(module)
 
     def _checked_action(self, rule: LiftedRule, text: str, bound: list[int]) -> str:
         with located_errors(rule.location):
-            module = ir.Module.parse(text, self._context)
+            module = ir.Module.parse(text, rule_context())
         symbols = ir.SymbolTable(module.operation)
         for part in ("condition", "replacement"):
             for argument in symbols[f"smr.{part}"].regions[0].blocks[0].arguments:

@@ -1,0 +1,45 @@
+"""Undoes C's detour through double, where that only rounds as the contract allows.
+
+    x[i] = (float)((double)x[i] * 2.0)     ->     x[i] = x[i] * 2.0f
+
+One operation on floats gives the same result either way, because a double has more than twice their
+digits. A product that is added is exact in double, so that pair is a fused multiply-add.
+"""
+
+from dataclasses import replace
+
+from smr.ir.expressions import real, real_value
+from smr.ir.nodes import Block, Constant, Expression, Op
+from smr.ir.walk import rebuilt
+
+_EXACT = ("math.absf", "arith.negf")
+_SUMS = ("arith.addf", "arith.subf")
+_ROUNDED_ONCE = (*_SUMS, "arith.mulf", "arith.divf", "math.sqrt")
+
+
+def narrow_arithmetic(block: Block) -> Block:
+    def narrowed(node: object) -> object:
+        if (
+            isinstance(node, Op)
+            and (node.name, node.type) == ("arith.truncf", "f32")
+            and node.operands[0].type == "f64"
+        ):
+            return _in_float(node.operands[0], _ROUNDED_ONCE) or node
+        return node
+
+    return rebuilt(block, narrowed)
+
+
+def _in_float(wide: Expression, may_round: tuple[str, ...]) -> Expression | None:
+    if isinstance(wide, Constant):
+        value = real_value(wide)
+        return real(value, "f32") if abs(value) < 3e38 and real_value(real(value, "f32")) == value else None
+    if not isinstance(wide, Op):
+        return None
+    if wide.name == "arith.extf":
+        return wide.operands[0] if wide.operands[0].type == "f32" else None
+    if wide.name not in _EXACT + may_round:
+        return None
+    inner = may_round if wide.name in _EXACT else ("arith.mulf",) if wide.name in _SUMS else ()
+    operands = [_in_float(operand, inner) for operand in wide.operands]
+    return None if None in operands else replace(wide, type="f32", operands=tuple(filter(None, operands)))
