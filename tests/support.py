@@ -50,7 +50,8 @@ def run_traced(program):
     log = program.with_name("bindings")
     output = run(program, env={"LD_DEBUG": "bindings", "LD_DEBUG_OUTPUT": str(log)}).stdout
     bindings = "".join(path.read_text(errors="replace") for path in log.parent.glob("bindings.*"))
-    return output, set(re.findall(rf"binding file {re.escape(str(program))} .* symbol `(\w+)'", bindings))
+    # The BLAS's threads write to the log too, and can share a line with the program.
+    return output, set(re.findall(rf"binding file {re.escape(str(program))} .*? symbol `(\w+)'", bindings))
 
 
 def assert_same_numbers(wanted, found):
