@@ -30,6 +30,7 @@ lint: install
 
 bench: install
 	$(MEASURE) benchmarks/gemm.py
+	$(MEASURE) benchmarks/sizes.py
 	$(MEASURE) benchmarks/matching.py
 	$(MEASURE) benchmarks/build.py
 	$(MEASURE) benchmarks/expansion.py

@@ -269,7 +269,7 @@ private:
       for (const Binding::Use &other : attempt.uses)
         if (write.written && write.operand != other.operand &&
             write.access.buffer == other.access.buffer &&
-            code.footprint(write.access).offset == code.footprint(other.access).offset)
+            code.box(write.access).offset == code.box(other.access).offset)
           return false;
     return true;
   }

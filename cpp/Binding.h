@@ -23,7 +23,7 @@ struct Binding {
     Value operand;
     Access access;
     bool written;
-    /// Every element of the footprint is really touched.
+    /// No branch or empty loop can skip it.
     bool certain = false;
   };
   SmallVector<Use> uses;

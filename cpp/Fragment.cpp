@@ -154,30 +154,41 @@ void Fragment::readLoop(Statement &loop, unsigned nesting) {
   loop.kind = Statement::Loop;
   loop.start = *start;
   loop.extent = *end - *start;
-  Polynomial bound;
+  Range range{loop.extent};
   for (auto &[counters, factor] :
        loop.extent.groupedBy([&](SymbolId id) { return indexing.isCounter(id); })) {
-    if (counters.empty())
-      bound = bound + factor;
-    else if (counters.size() > 1 || !factor.asConstant())
+    if (counters.empty()) {
+      range.least = range.least + factor;
+      range.most = range.most + factor;
+      continue;
+    }
+    if (counters.size() > 1 || !factor.asConstant())
       return refuse("a loop bound is not linear in the loop variables");
-    else if (*factor.asConstant() > 0)
-      bound = bound + factor * (bounds.at(counters.front()) - 1);
+    Range &outer = ranges.at(counters.front());
+    Polynomial &end = *factor.asConstant() > 0 ? range.most : range.least;
+    end = end + factor * (outer.most - 1);
+    range.triangular = outer.triangular = true;
   }
   loop.counter = indexing.enterLoop(loop.op->getRegion(0).getArgument(0), loop.start);
-  bounds[loop.counter] = bound;
+  ranges[loop.counter] = range;
   depth = std::max(depth, nesting);
   loop.body = readStatements(opsOf(loop.op->getRegion(0)), nesting);
 }
 
+/// The guard tests a fixed extent. One that follows an outer loop must include the diagonal.
+bool Fragment::isNeverEmpty(const Statement &loop) const {
+  auto parts = loop.extent.groupedBy([&](SymbolId id) { return indexing.isCounter(id); });
+  parts.erase(Monomial{});
+  return parts.empty() || (parts.size() == 1 && ranges.at(loop.counter).least.asConstant() > 0);
+}
+
 void Fragment::readOperands(std::vector<Statement> &block, bool certain) {
   for (Statement &statement : block) {
-    bool bodyRuns =
-        certain && statement.kind == Statement::Loop && !indexing.varies(statement.extent);
-    if (bodyRuns) {
-      rectangularLoops.push_back(&statement);
+    bool bodyRuns = certain && statement.kind == Statement::Loop && isNeverEmpty(statement);
+    if (bodyRuns)
       certainBlocks.insert(&statement.op->getRegion(0).front());
-    }
+    if (bodyRuns && !indexing.varies(statement.extent))
+      rectangularLoops.push_back(&statement);
     if (statement.kind == Statement::Effect)
       for (Value operand : inputsOf(statement.op))
         statement.operands.push_back(term(operand));
@@ -197,18 +208,45 @@ bool Fragment::isOrderSensitive(const Term &load) const {
          });
 }
 
-Footprint Fragment::footprint(const Access &access) const {
+Footprint Fragment::box(const Access &access) const {
   Footprint result{access.buffer};
+  unsigned triangular = 0;
   for (auto &[counters, factor] :
        access.address.groupedBy([&](SymbolId id) { return indexing.isCounter(id); })) {
     if (counters.empty()) {
       result.offset = factor;
     } else {
-      result.sizes.push_back(bounds.at(counters.front()));
+      result.sizes.push_back(ranges.at(counters.front()).most);
       result.strides.push_back(factor);
+      triangular += ranges.at(counters.front()).triangular;
     }
   }
+  result.exact = triangular < 2;
   return result;
+}
+
+// A triangle whose rows start at the diagonal lies in a slanted box, which sticks out of its
+// matrix. Counted from the other end of each row, the box is the matrix.
+Footprint Fragment::footprint(const Access &access) const {
+  auto slant = [&](const Access &candidate) {
+    double sum = 0;
+    for (const Polynomial &stride : box(candidate).strides)
+      for (auto &term : stride.terms())
+        sum += std::abs(double(term.second));
+    return sum;
+  };
+  Access best = access;
+  for (auto &[counter, range] : llvm::reverse(ranges)) {
+    if (!indexing.varies(range.extent))
+      continue;
+    Polynomial stride =
+        best.address.groupedBy([id = counter](SymbolId other) { return other == id; })[{counter}];
+    Access mirrored{best.buffer,
+                    best.address + stride * (range.extent - 1 - Polynomial::symbol(counter) * 2)};
+    if (slant(mirrored) < slant(best))
+      best = mirrored;
+  }
+  return box(best);
 }
 
 static void collectLoads(const Term &term, Value buffer, SmallVectorImpl<const Term *> &loads) {
@@ -238,8 +276,7 @@ Fragment::Reordering Fragment::reordering(ArrayRef<const Statement *> nest,
                                           ArrayRef<unsigned> order) const {
   if (llvm::is_sorted(order))
     return Reordering::Legal;
-  if (hasUnknownEffects ||
-      llvm::any_of(nest, [&](const Statement *loop) { return indexing.varies(loop->extent); }))
+  if (hasUnknownEffects)
     return Reordering::Illegal;
   Reordering verdict = Reordering::Legal;
   for (const Statement &store : nest.back()->body) {

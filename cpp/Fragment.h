@@ -55,6 +55,8 @@ struct Footprint {
   Value buffer;
   Polynomial offset;
   std::vector<Polynomial> sizes, strides;
+  /// The loops pass through every element, if none of them can be empty.
+  bool exact = true;
 
   bool operator==(const Footprint &other) const {
     return buffer == other.buffer && offset == other.offset && sizes == other.sizes &&
@@ -83,6 +85,9 @@ public:
   bool alwaysRuns(Operation *op) const { return certainBlocks.contains(op->getBlock()); }
   /// Whether the moment at which `load` happens can change what it reads.
   bool isOrderSensitive(const Term &load) const;
+  /// One dimension for each loop that moves the access, from its first element.
+  Footprint box(const Access &access) const;
+  /// The same, or a tighter box.
   Footprint footprint(const Access &access) const;
 
   enum class Reordering { Illegal, Legal, LegalIfInjective };
@@ -108,6 +113,7 @@ private:
   std::vector<Statement> readStatements(ArrayRef<Operation *> block, unsigned nesting);
   void readLoop(Statement &loop, unsigned nesting);
   void readOperands(std::vector<Statement> &block, bool certain);
+  bool isNeverEmpty(const Statement &loop) const;
   bool isRecomputable(Value value, unsigned budget) const;
   bool isInvariantOrCounter(const Polynomial &polynomial) const;
   bool isAffine(const Access &access) const;
@@ -124,8 +130,14 @@ private:
   Operation *first;
   DenseSet<Operation *> topLevel;
   DenseMap<Operation *, unsigned> numbers;
-  /// For each counter, an invariant bound on its loop's extent.
-  std::map<SymbolId, Polynomial> bounds;
+  struct Range {
+    Polynomial extent;
+    /// Invariant bounds on the extent.
+    Polynomial least, most;
+    /// The extent follows another counter, or another follows this one.
+    bool triangular = false;
+  };
+  std::map<SymbolId, Range> ranges;
   DenseSet<Block *> certainBlocks;
   bool hasUnknownEffects = false;
   unsigned termDepth = 0, outsideDepth = 0;

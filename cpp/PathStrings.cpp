@@ -111,7 +111,7 @@ private:
   }
 
   void addAccess(PathNode &node, const Access &access) {
-    Footprint footprint = fragment.footprint(access);
+    Footprint footprint = fragment.box(access);
     node.label += " rank " + std::to_string(footprint.strides.size());
     for (const Polynomial &stride : footprint.strides)
       if (stride.asConstant())

@@ -182,7 +182,7 @@ private:
   /// The size of a dimension that the pattern never asks for: as far as its loops go.
   Polynomial coveredSize(Value parameter, const Polynomial &stride) {
     for (const Binding::Use &use : binding.uses) {
-      Footprint footprint = code.footprint(use.access);
+      Footprint footprint = code.box(use.access);
       for (auto [size, step] : llvm::zip(footprint.sizes, footprint.strides))
         if (use.operand == parameter && step == stride)
           return size;
@@ -273,7 +273,7 @@ private:
         continue;
       scanned.push_back(footprint);
       // A box around a triangle or a branch's elements may reach beyond the array.
-      impossible |= !use.certain;
+      impossible |= !use.certain || !footprint.exact;
       Value finite = FiniteOp::create(emit, view(footprint));
       result = result ? arith::AndIOp::create(emit, result, finite) : finite;
     }

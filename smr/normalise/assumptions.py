@@ -82,6 +82,10 @@ def largest(extent: Polynomial, bounds: dict[Hashable, Polynomial]) -> Polynomia
     return result
 
 
+def _slant(address: Polynomial) -> int:
+    return sum(abs(factor) for step in linear_parts(address)[1].values() for factor in step.terms.values())
+
+
 def may_be_injective(view: View) -> bool:
     strides = [stride for _, stride in view.dimensions]
     return len(set(strides)) == len(strides)
@@ -93,6 +97,12 @@ class Facts:
     def __init__(self) -> None:
         self.assumptions: dict[Assumption, None] = {}
         self.bounds: dict[Hashable, Polynomial] = {}
+        self._triangular: dict[Hashable, Polynomial] = {}
+
+    def enter_loop(self, counter: Counter, extent: Polynomial) -> None:
+        self.bounds[counter] = largest(extent, self.bounds)
+        if varies(extent):
+            self._triangular[counter] = extent
 
     def _add(self, assumption: Assumption) -> None:
         self.assumptions[assumption] = None
@@ -103,7 +113,12 @@ class Facts:
         return tuple((size, steps[counter]) for counter, size in self.bounds.items() if counter in steps)
 
     def view(self, element: Element) -> View:
-        start, steps = linear_parts(element.address)
+        """A box around what an access touches. A triangle's is tighter from one end of its rows."""
+        address = element.address
+        for counter, extent in reversed(self._triangular.items()):
+            mirrored = address.substitute({counter: extent - Polynomial.of(counter) - 1})
+            address = min(address, mirrored, key=_slant)
+        start, steps = linear_parts(address)
         return View(element.base, start, self._dimensions(steps))
 
     def range_of(self, polynomial: Polynomial) -> tuple[int, int]:

@@ -24,7 +24,7 @@ from smr.ir.nodes import (
     Widened,
 )
 from smr.ir.walk import base_of, children, has_calls, nodes, statements, writes
-from smr.normalise.assumptions import Facts, largest, varies
+from smr.normalise.assumptions import Facts, varies
 from smr.normalise.induction import Placeholder
 
 MAX_LOOP_DEPTH = 8
@@ -96,7 +96,7 @@ def _collect_assumptions(
     result: list[Statement] = []
     for statement in block:
         if isinstance(statement, Loop):
-            facts.bounds[statement.counter] = largest(statement.extent, facts.bounds)
+            facts.enter_loop(statement.counter, statement.extent)
         if isinstance(statement, Loop | Assume):
             if certain and not getattr(statement, "conditional", False):
                 _assume(statement, facts)
