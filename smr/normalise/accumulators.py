@@ -41,6 +41,10 @@ def _moved(start: Store, accumulator: Variable, middle: Block, end: Store, facts
     # A byte may be a boolean, which cannot hold a partial result.
     if target.type == "i8":
         return None
+    # `c *= beta; c += s` is one update.
+    last, own_reads = middle[-1], [place for place in reads(end.value) if _mentions([place], target)]
+    if isinstance(last, Store) and {last.place} == {target} == set(own_reads):
+        middle, end = middle[:-1], replace(end, value=substituted(end.value, Load(target), last.value))
     touched = reads(middle) + writes(middle)
     if _mentions(touched, target):
         return None

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -25,6 +26,8 @@ def _fingerprint() -> str:
     """Changes with the rules and with the code that compiles them."""
     folders = (_PACKAGE, Path(pgc.__file__).parent, rule_folder("blas_idioms"), rule_folder("patterns"))
     paths = sorted(path for folder in folders for path in folder.rglob("*.*") if path.suffix != ".pyc")
+    # An editable install keeps the plugin apart from the source.
+    paths.append(Path(str(files("smr") / "SMRPlugin.so")))
     stamps = [(str(path), (status := path.stat()).st_size, status.st_mtime_ns) for path in paths]
     return hashlib.sha256(repr(stamps).encode()).hexdigest()[:24]
 
