@@ -29,15 +29,51 @@ public:
   std::optional<Binding> run() {
     Attempt start;
     std::optional<Binding> result;
-    statements(pattern.statements, code.statements, true, start, [&](Attempt &attempt) {
-      if (attempt.pending.empty() && integersAgree(attempt) && operandsMayBeDisjoint(attempt))
-        result = attempt;
-      return result.has_value();
+    statements(pattern.statements, code.statements, true, start, [&](Attempt &matched) {
+      return definitions(pattern.definitions.begin(), matched, [&](Attempt &defined) {
+        return withDefaults(defined, [&](Attempt &attempt) {
+          if (integersAgree(attempt) && operandsMayBeDisjoint(attempt))
+            result = attempt;
+          return result.has_value();
+        });
+      });
     });
     return result;
   }
 
 private:
+  /// A symbol such as `n / 2` must be bound to one that the code computes in the same way.
+  bool definitions(std::map<SymbolId, const Term *>::const_iterator wanted, Attempt &attempt,
+                   Next next) {
+    if (wanted == pattern.definitions.end())
+      return next(attempt);
+    auto value = attempt.integers.find(wanted->first);
+    std::optional<SymbolId> id =
+        value == attempt.integers.end() ? std::nullopt : value->second.asSymbol();
+    return id && code.definitions.count(*id) &&
+           code.indexing[*id].kind == pattern.indexing[wanted->first].kind &&
+           term(*wanted->second, *code.definitions.at(*id), attempt,
+                [&](Attempt &done) { return definitions(std::next(wanted), done, next); });
+  }
+
+  /// In `x[i + first]`, any part of the code's offset may go to `x`. None does, if that works.
+  bool withDefaults(Attempt &start, Next next) {
+    if (start.pending.empty())
+      return next(start);
+    SmallVector<SymbolId> open;
+    for (auto &[wanted, found] : llvm::reverse(start.pending))
+      for (auto &term : wanted.terms())
+        for (SymbolId id : term.first)
+          if (!start.integers.count(id) && !llvm::is_contained(open, id))
+            open.insert(pattern.indexing[id].kind == Symbol::Offset ? open.begin() : open.end(),
+                        id);
+    return llvm::any_of(open, [&](SymbolId id) {
+      Attempt attempt = start;
+      attempt.integers[id] = 0;
+      return ++steps < maxSteps && solve(attempt) && withDefaults(attempt, next);
+    });
+  }
+
   bool statements(ArrayRef<Statement> wanted, ArrayRef<Statement> found, bool topLevel,
                   Attempt &attempt, Next next) {
     if (wanted.size() != found.size())

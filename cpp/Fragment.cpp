@@ -44,6 +44,7 @@ Fragment::Fragment(Operation *first, Operation *last, bool isPattern)
   if (!isStatement(first)) {
     statements.push_back({Statement::Expression, first, 0});
     statements.back().operands.push_back(term(first->getResult(0)));
+    readDefinitions();
     return;
   }
   for (Operation *op : llvm::drop_end(ops))
@@ -53,6 +54,7 @@ Fragment::Fragment(Operation *first, Operation *last, bool isPattern)
   statements = readStatements(ops, 0);
   if (obstacle.empty())
     readOperands(statements, true);
+  readDefinitions();
 }
 
 void Fragment::refuse(const Twine &why) {

@@ -105,6 +105,8 @@ public:
   /// The loops that always run, and whose extents do not vary, outermost first.
   SmallVector<const Statement *> rectangularLoops;
   SmallVector<Access> writes;
+  /// How the symbols that are no polynomials, such as `n / 2`, are computed.
+  std::map<SymbolId, const Term *> definitions;
   unsigned depth = 0;
 
 private:
@@ -120,6 +122,7 @@ private:
 
   // Terms.cpp
   const Term *term(Value value);
+  void readDefinitions();
   Term readTerm(Value value);
   Term readLoad(Operation *load);
   Term readOp(Value value);
@@ -140,7 +143,7 @@ private:
   std::map<SymbolId, Range> ranges;
   DenseSet<Block *> certainBlocks;
   bool hasUnknownEffects = false;
-  unsigned termDepth = 0, outsideDepth = 0;
+  unsigned termDepth = 0, outsideTerms = 0;
   std::deque<Term> terms;
   DenseMap<Value, const Term *> termOf;
 };

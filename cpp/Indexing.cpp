@@ -120,7 +120,8 @@ std::optional<Layout> Indexing::layoutOfBuffer(Value memref) {
   auto type = cast<MemRefType>(memref.getType());
   SmallVector<int64_t> strides;
   int64_t offset;
-  if (failed(type.getStridesAndOffset(strides, offset)))
+  if (failed(type.getStridesAndOffset(strides, offset)) ||
+      !isa<IntegerType, IndexType, FloatType, ComplexType, VectorType>(type.getElementType()))
     return std::nullopt;
   Layout result{memref, offset, SmallVector<Polynomial>(strides.size())};
   if (isPattern || ShapedType::isDynamic(offset))

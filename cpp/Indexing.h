@@ -52,6 +52,7 @@ public:
   SymbolId enterLoop(Value variable, const Polynomial &start);
   Polynomial symbol(Symbol symbol);
   const Symbol &operator[](SymbolId id) const { return symbols[id]; }
+  size_t symbolCount() const { return symbols.size(); }
   bool isCounter(SymbolId id) const { return symbols[id].kind == Symbol::Counter; }
   bool varies(const Polynomial &polynomial) const {
     return polynomial.mentions([&](SymbolId id) { return isCounter(id); });

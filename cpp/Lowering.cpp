@@ -10,6 +10,19 @@ using Predicate = arith::CmpIPredicate;
 
 constexpr int64_t maxReach = int64_t(1) << 54;
 
+/// One element as a view of its own. Indexing is lowered to unsigned arithmetic, which a negative
+/// stride would turn into poison.
+Value elementOf(Value view, ValueRange indices, Emitter &emit) {
+  auto metadata = memref::ExtractStridedMetadataOp::create(emit, view);
+  Value offset = metadata.getOffset();
+  for (auto [index, stride] : llvm::zip(indices, metadata.getStrides()))
+    offset = arith::AddIOp::create(emit, offset, arith::MulIOp::create(emit, index, stride));
+  auto layout = StridedLayoutAttr::get(emit.getContext(), ShapedType::kDynamic, {});
+  MemRefType type =
+      MemRefType::Builder(cast<MemRefType>(view.getType())).setShape({}).setLayout(layout);
+  return memref::ReinterpretCastOp::create(emit, type, view, offset, ValueRange(), ValueRange());
+}
+
 class TestLowering {
 public:
   explicit TestLowering(Operation *op) : emit(op->getLoc(), op), op(op) {}
@@ -120,7 +133,7 @@ private:
 
   Value finite(Value view, SmallVector<Value> indices) {
     if (int64_t(indices.size()) == cast<MemRefType>(view.getType()).getRank()) {
-      Value element = make<memref::LoadOp>(view, ValueRange(indices));
+      Value element = make<memref::LoadOp>(elementOf(view, indices, emit));
       Value difference = make<arith::SubFOp>(element, element);
       return make<arith::CmpFOp>(arith::CmpFPredicate::ORD, difference, difference);
     }
@@ -140,14 +153,35 @@ private:
 };
 
 /// Stack space is only given back when a function returns, so it must not be taken in a loop.
-void hoistAllocation(memref::AllocaOp allocation) {
-  Operation *outermost = allocation;
+void placeAllocation(memref::AllocaOp allocation) {
+  if (allocation->getNumOperands() > 0)
+    return;
+  Operation *owner = allocation->getParentOp();
   while (
       isa<GuardedOp, scf::IfOp, scf::ForOp, scf::WhileOp, affine::AffineForOp, affine::AffineIfOp>(
-          outermost->getParentOp()))
-    outermost = outermost->getParentOp();
-  if (allocation->getNumOperands() == 0)
-    allocation->moveBefore(outermost);
+          owner))
+    owner = owner->getParentOp();
+  if (auto function = dyn_cast<FunctionOpInterface>(owner))
+    return allocation->moveBefore(&function.front(), function.front().begin());
+  // The iterations of any other op may run at once, and each needs memory of its own.
+  Emitter emit(allocation.getLoc(), allocation);
+  Value memory = memref::AllocOp::create(emit, allocation.getType());
+  emit.setInsertionPoint(allocation->getBlock()->getTerminator());
+  memref::DeallocOp::create(emit, memory);
+  allocation.replaceAllUsesWith(memory);
+  allocation.erase();
+}
+
+void flattenAccesses(memref::ReinterpretCastOp view) {
+  for (OpOperand &use : llvm::make_early_inc_range(view->getUses())) {
+    Operation *access = use.getOwner();
+    unsigned firstIndex = use.getOperandNumber() + 1;
+    if (view.getType().getRank() == 0 || !isa<memref::LoadOp, memref::StoreOp>(access))
+      continue;
+    Emitter emit(access->getLoc(), access);
+    use.set(elementOf(view, access->getOperands().drop_front(firstIndex), emit));
+    access->eraseOperands(firstIndex, view.getType().getRank());
+  }
 }
 
 void eraseDeadOps(Block &block) {
@@ -194,7 +228,9 @@ Value evaluateGuard(GuardedOp op, Emitter &emit) {
 void lowerGuarded(GuardedOp op) {
   Block &work = op.getWork().front();
   for (auto allocation : llvm::make_early_inc_range(work.getOps<memref::AllocaOp>()))
-    hoistAllocation(allocation);
+    placeAllocation(allocation);
+  for (auto view : llvm::to_vector(work.getOps<memref::ReinterpretCastOp>()))
+    flattenAccesses(view);
   if (guardOf(op).empty()) {
     eraseDeadOps(work);
     return keepOnly(op, op.getWork());

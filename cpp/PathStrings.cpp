@@ -130,6 +130,9 @@ private:
     const Symbol &symbol = fragment.indexing[id];
     if (symbol.kind == Symbol::Counter)
       return "i" + std::to_string(loopNames.at(id));
+    if (auto computed = fragment.definitions.find(id); computed != fragment.definitions.end())
+      return canonicalText(
+          build(*computed->second, symbol.kind == Symbol::Unsigned ? "unsigned" : ""));
     std::string owner = name(symbol.value), dimension = std::to_string(symbol.dimension);
     return symbol.kind == Symbol::Size     ? owner + ".size" + dimension
            : symbol.kind == Symbol::Stride ? owner + ".stride" + dimension

@@ -18,39 +18,59 @@ static json::Value toJSON(const PathNode &node) {
                                        node.children, [](auto &child) { return toJSON(child); }))}};
 }
 
-/// Adds the parameters that a match binds, and says whether nothing else is left open.
-static bool collectParameters(const Fragment &pattern, ArrayRef<Statement> statements,
-                              std::set<unsigned> &bound) {
-  bool closed = true;
-  auto value = [&](Value input) {
+/// Finds the parameters that a match binds, and whether the pattern depends on anything else.
+struct Inputs {
+  const Fragment &pattern;
+  std::set<unsigned> parameters;
+  Operation *foreign = nullptr;
+
+  void add(Value input) {
     if (auto parameter = dyn_cast<BlockArgument>(input))
-      bound.insert(parameter.getArgNumber());
-    else
-      closed &= bool(input.getDefiningOp<memref::AllocaOp>());
-  };
-  auto access = [&](const Access &place) {
-    if (place.buffer)
-      value(place.buffer);
-    for (auto &term : place.address.terms())
-      for (SymbolId id : term.first)
-        if (!pattern.indexing.isCounter(id))
-          value(pattern.indexing[id].value);
-  };
-  for (const Statement &statement : statements) {
-    access(statement.target);
-    access({nullptr, statement.extent});
-    for (SmallVector<const Term *> open = statement.operands; !open.empty();) {
-      const Term *term = open.pop_back_val();
-      if (term->kind == Term::Input)
-        value(term->value);
-      access(term->access);
-      open.append(term->operands);
-      open.append(term->coefficients);
-    }
-    closed &= collectParameters(pattern, statement.body, bound);
-    closed &= collectParameters(pattern, statement.otherwise, bound);
+      parameters.insert(parameter.getArgNumber());
+    else if (!input.getDefiningOp<memref::AllocaOp>())
+      foreign = input.getDefiningOp();
   }
-  return closed;
+
+  void add(const Access &access) {
+    if (access.buffer)
+      add(access.buffer);
+    for (auto &term : access.address.terms())
+      for (SymbolId id : term.first)
+        if (pattern.definitions.count(id))
+          add(*pattern.definitions.at(id));
+        else if (!pattern.indexing.isCounter(id))
+          add(pattern.indexing[id].value);
+  }
+
+  void add(const Term &term) {
+    if (term.kind == Term::Input)
+      add(term.value);
+    add(term.access);
+    for (const Term *operand : llvm::concat<const Term *const>(term.operands, term.coefficients))
+      add(*operand);
+  }
+
+  void add(ArrayRef<Statement> statements) {
+    for (const Statement &statement : statements) {
+      add(statement.target);
+      add(Access{nullptr, statement.extent});
+      for (const Term *operand : statement.operands)
+        add(*operand);
+      add(statement.body);
+      add(statement.otherwise);
+    }
+  }
+};
+
+/// Matching ignores flags, so a pattern must not rely on one that the code may lack.
+static WalkResult checkFlags(Operation *op) {
+  auto licensed = arith::FastMathFlags::reassoc | arith::FastMathFlags::contract;
+  auto floating = dyn_cast<arith::ArithFastMathInterface>(op);
+  auto integer = dyn_cast<arith::ArithIntegerOverflowFlagsInterface>(op);
+  bool promises =
+      (floating && bitEnumContainsAny(floating.getFastMathFlagsAttr().getValue(), ~licensed)) ||
+      (integer && (integer.hasNoSignedWrap() || integer.hasNoUnsignedWrap()));
+  return promises ? WalkResult::interrupt() : WalkResult::advance();
 }
 
 static json::Object describePattern(func::FuncOp function) {
@@ -60,10 +80,15 @@ static json::Object describePattern(func::FuncOp function) {
         {"obstacle", "it must do something, and may return only what its last op gives"}};
   if (!pattern->obstacle.empty())
     return json::Object{{"obstacle", pattern->obstacle}};
-  std::set<unsigned> bound;
-  if (!collectParameters(*pattern, pattern->statements, bound))
+  if (function.walk(checkFlags).wasInterrupted())
+    return json::Object{{"obstacle", "it has overflow or fastmath flags, which matching ignores"}};
+  Inputs inputs{*pattern};
+  inputs.add(pattern->statements);
+  if (inputs.foreign)
     return json::Object{
-        {"obstacle", "its bounds and subscripts may only add and multiply parameters"}};
+        {"obstacle", llvm::formatv("it takes a bound, an array or too large an expression from "
+                                   "'{0}' instead of from a parameter",
+                                   inputs.foreign->getName())}};
   json::Array control;
   for (const Statement &statement : pattern->statements)
     if (statement.kind == Statement::Expression)
@@ -74,8 +99,9 @@ static json::Object describePattern(func::FuncOp function) {
   return json::Object{{"control", std::move(control)},
                       {"tree", toJSON(tree)},
                       {"form", canonicalText(tree)},
+                      {"parameters", function.getNumArguments()},
                       {"statements", pattern->statements.size()},
-                      {"bound", json::Array(bound)}};
+                      {"bound", json::Array(inputs.parameters)}};
 }
 
 } // namespace smr

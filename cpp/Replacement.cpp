@@ -5,19 +5,45 @@ namespace {
 
 using Predicate = arith::CmpIPredicate;
 
-/// Whether `buffer` is known to share no memory with any other buffer.
+func::FuncOp functionOfArgument(Value buffer) {
+  auto argument = dyn_cast<BlockArgument>(buffer);
+  if (!argument || !argument.getOwner()->isEntryBlock())
+    return nullptr;
+  return dyn_cast<func::FuncOp>(argument.getOwner()->getParentOp());
+}
+
+/// Whether `buffer` is marked as sharing no memory with `other`, which is no view of something.
+bool isNoAlias(Value buffer, Value other) {
+  func::FuncOp function = functionOfArgument(buffer);
+  return function &&
+         function.getArgAttr(cast<BlockArgument>(buffer).getArgNumber(), "llvm.noalias") &&
+         (functionOfArgument(other) ||
+          isa_and_nonnull<memref::AllocOp, memref::AllocaOp, memref::GetGlobalOp>(
+              other.getDefiningOp()));
+}
+
+/// Whether `buffer` is a variable that nothing else can reach.
 bool isPrivate(Value buffer) {
-  if (auto argument = dyn_cast<BlockArgument>(buffer)) {
-    auto function = dyn_cast<func::FuncOp>(argument.getOwner()->getParentOp());
-    return function && argument.getOwner()->isEntryBlock() &&
-           function.getArgAttr(argument.getArgNumber(), "llvm.noalias");
-  }
   auto local = buffer.getDefiningOp<memref::AllocaOp>();
   return local && local.getType().getRank() == 0 &&
          llvm::all_of(buffer.getUsers(), [&](Operation *user) {
            return isa<memref::LoadOp>(user) ||
                   (isa<memref::StoreOp>(user) && user->getOperand(0) != buffer);
          });
+}
+
+/// Affine ops accept an index only from certain ops, and a guard's result is not among them.
+bool feedsAffineOp(Operation *root) {
+  SetVector<Operation *> reached;
+  reached.insert(root);
+  for (size_t next = 0; next < reached.size(); ++next)
+    for (Operation *user : reached[next]->getUsers()) {
+      if (isa_and_nonnull<affine::AffineDialect>(user->getDialect()))
+        return true;
+      if (isPure(user))
+        reached.insert(user);
+    }
+  return false;
 }
 
 /// Whether `op` does the same when a memref operand has another layout type.
@@ -91,7 +117,8 @@ private:
       for (const Binding::Use &other : uses) {
         Value a = write.access.buffer, b = other.access.buffer;
         if (!write.written || write.operand == other.operand ||
-            (a != b && (privateBuffers.contains(a) || privateBuffers.contains(b))))
+            (a != b && (privateBuffers.contains(a) || privateBuffers.contains(b) ||
+                        isNoAlias(a, b) || isNoAlias(b, a))))
           continue;
         std::pair pair(code.footprint(write.access), code.footprint(other.access));
         if (llvm::is_contained(tested, pair))
@@ -211,8 +238,9 @@ private:
     if (exactType && !ShapedType::isDynamic(offset))
       require(*start, Predicate::eq, offset);
     Value result = view(whole);
-    return exactType && result.getType() != type ? memref::CastOp::create(emit, type, result)
-                                                 : result;
+    if (!exactType)
+      type = MemRefType::Builder(cast<MemRefType>(result.getType())).setShape(type.getShape());
+    return result.getType() != type ? memref::CastOp::create(emit, type, result) : result;
   }
 
   /// `value` in the type of a parameter, which the guard tests that it fits.
@@ -333,6 +361,9 @@ GuardedOp replace(const Fragment &code, const Entry &entry, const Binding &bindi
   Operation *first = code.ops.front();
   TypeRange results = func::FuncOp(entry.function).getResultTypes();
   if (results.empty() && !code.ops.back()->use_empty())
+    return nullptr;
+  if (!results.empty() && isa<IntegerType, IndexType>(results.front()) &&
+      !first->getParentOp()->hasTrait<OpTrait::AffineScope>() && feedsAffineOp(code.ops.back()))
     return nullptr;
   for (Operation *bystander : code.bystanders)
     if (bystander->getBlock() == first->getBlock())

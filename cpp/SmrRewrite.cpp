@@ -101,8 +101,9 @@ private:
       visitFunction(function);
     } else if (!llvm::is_contained({"gpu", "omp", "acc", "spirv", "linalg"},
                                    op->getName().getDialectNamespace()) &&
-               !op->hasTrait<OpTrait::SymbolTable>()) {
-      // Those regions run on a device or in a team of threads, or hold scalar code only.
+               !op->hasTrait<OpTrait::SymbolTable>() && !isa<SymbolOpInterface>(op)) {
+      // Those regions run on a device or in a team of threads, or hold only scalar or constant
+      // code.
       visitRegions(op);
     }
   }

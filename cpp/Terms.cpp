@@ -9,8 +9,8 @@ namespace smr {
 
 constexpr unsigned maxTermSize = 4096;
 constexpr unsigned maxTermDepth = 256;
-/// How far values from before the fragment are taken apart, before they count as inputs.
-constexpr unsigned maxOutsideDepth = 24;
+/// How many values from before the fragment are taken apart, before they count as inputs.
+constexpr unsigned maxOutsideTerms = 512;
 constexpr unsigned maxOutsideSize = 256;
 
 static SetVector<Value> capturesOf(Operation *op) {
@@ -29,9 +29,11 @@ SmallVector<Value> inputsOf(Operation *op) {
 static bool describe(Operation *op, DenseMap<Value, unsigned> &names, raw_ostream &out) {
   out << op->getName();
   for (NamedAttribute attribute : op->getAttrDictionary())
-    if (!llvm::is_contained({"fastmath", "overflowFlags", "linalg.memoized_indexing_maps"},
-                            attribute.getName().strref()))
+    if (!isa<arith::FastMathFlagsAttr, arith::IntegerOverflowFlagsAttr>(attribute.getValue()) &&
+        attribute.getName() != "linalg.memoized_indexing_maps")
       out << ' ' << attribute.getName().strref() << '=' << attribute.getValue();
+  if (!op->isRegistered() && op->getPropertiesAsAttribute())
+    out << ' ' << op->getPropertiesAsAttribute();
   for (Type type : op->getResultTypes())
     out << ' ' << type;
   auto name = [&](Value value) { return names.try_emplace(value, names.size()).first->second; };
@@ -93,7 +95,7 @@ const Term *Fragment::term(Value value) {
   if (const Term *known = termOf.lookup(value))
     return known;
   llvm::SaveAndRestore deeper(termDepth, termDepth + 1);
-  llvm::SaveAndRestore further(outsideDepth, outsideDepth + isAvailable(value));
+  outsideTerms += isAvailable(value);
   Term result = readTerm(value);
   if (isAvailable(value))
     result.invariant = result.hoistable = true;
@@ -102,10 +104,20 @@ const Term *Fragment::term(Value value) {
   return termOf[value] = keep(std::move(result));
 }
 
+void Fragment::readDefinitions() {
+  for (SymbolId id = 0; id < indexing.symbolCount() && outsideTerms < maxOutsideTerms; ++id) {
+    Symbol symbol = indexing[id];
+    Operation *op = symbol.value.getDefiningOp();
+    if (op && op != first && isa_and_nonnull<arith::ArithDialect>(op->getDialect()) &&
+        symbol.value.getType().isIntOrIndex() && isAvailable(symbol.value))
+      definitions[id] = keep(readOp(symbol.value));
+  }
+}
+
 Term Fragment::readTerm(Value value) {
   Term result{Term::Input, value};
   Operation *op = value.getDefiningOp();
-  if (termDepth > maxTermDepth || outsideDepth > maxOutsideDepth)
+  if (termDepth > maxTermDepth || (outsideTerms > maxOutsideTerms && isAvailable(value)))
     return result;
   // As an expression's root, an index keeps its op, or every index would match.
   if (value.getType().isIndex() && op != first)

@@ -113,6 +113,11 @@ def test_a_stored_file_of_version_1_still_works(tmp_path):
         ('c {\n#include "nowhere.h"\n}', "2:10", "file not found"),
         ("cpp { void f() {} }", "1:1", "not 'cpp'"),
         ("mlir {\n  func.func @f() { bad } }", "2:20", "custom op 'bad' is unknown"),
+        (
+            f"mlir {{ {NEGATE.replace('%x :', '%x fastmath<nnan> :')} }}",
+            "1:8",
+            "flags, which matching ignores",
+        ),
         ("mlir { func.func private @f() }", "1:7", "expected a func.func with a body"),
         (f"mlir {{ {NEGATE} }} = {{\n{NEGATE.replace('f32', 'f64')} }}", "3:1", "the pattern has the type"),
     ],

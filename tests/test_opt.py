@@ -150,3 +150,29 @@ def test_lift_reports_bad_c(tmp_path):
     assert run("smr", "lift", source, status=1).stderr.startswith(f"{source}:2:3: error: ")
     assert "case.h" in run("smr", "lift", CASES / "plain" / "dot.c", status=1).stderr
     assert "no such file" in run("smr", "lift", tmp_path / "b.c", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "extra",
+    [
+        "%w = arith.constant 170141183460469231731687303715884105727 : i128",
+        "%w = llvm.mlir.addressof @global : !llvm.ptr",
+        '%w = arith.negf %x {"a b" = 1} : f64\n memref.store %w, %b[%ib] : memref<?xf64>',
+    ],
+)
+def test_unusual_ops_in_a_nest(extra):
+    text = "llvm.mlir.global @global(0 : i32) : i32\n" + GEMM.replace("%product =", f"{extra}\n%product =")
+    assert "func.func @main" in run("smr-opt", stdin=text).stdout
+
+
+def test_pieces_that_stay_loops_may_walk_backwards():
+    backwards = """%last = affine.apply affine_map<(i, j)[m, n] -> (m * n - 1 - i * n - j)>(%i, %j)[%m, %n]
+      memref.store %half, %d[%last] : memref<?xf64>
+      %f = memref.load %d[%ic] : memref<?xf64>
+      memref.store %f, %d[%c0] : memref<?xf64>
+      %old ="""
+    text = GEMM.replace("%old =", backwards).replace(
+        "%c: memref<?xf64>", "%c: memref<?xf64>, %d: memref<?xf64>"
+    )
+    data = [random.uniform(-1, 1, 800) for _ in range(4)]
+    assert same_results(text, run("smr-opt", stdin=text).stdout, 20, 30, 25, *data) == ["cblas_dgemm"]

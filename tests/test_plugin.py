@@ -243,3 +243,41 @@ def test_stock_mlir_opt_reports(stock_plugin, builtin, tmp_path):
     done = stock(stock_plugin, linalg("dot"), pfa, f"func.func({LOWERINGS[0]})")
     assert "<stdin>:2:1: remark: matches rule 'inner'" in done.stderr
     assert "scf.if" not in done.stdout
+
+
+def test_a_view_of_a_noalias_argument_is_still_tested_for_overlap(builtin):
+    text = """
+    func.func @main(%a: memref<10x10xf64> {llvm.noalias}) {
+      %flat = memref.collapse_shape %a [[0, 1]] : memref<10x10xf64> into memref<100xf64>
+      %same = memref.reinterpret_cast %a to offset: [0], sizes: [100], strides: [1]
+        : memref<10x10xf64> to memref<100xf64>
+      affine.for %i = 0 to 99 {
+        %x = affine.load %flat[%i] : memref<100xf64>
+        %y = affine.load %same[%i + 1] : memref<100xf64>
+        %s = arith.addf %x, %y : f64
+        affine.store %s, %same[%i + 1] : memref<100xf64>
+      }
+      return
+    }"""
+    after = rewritten(text, builtin)
+    assert "cblas_daxpy" in after
+    assert same_results(text, after, random.uniform(-1, 1, (10, 10))) == []
+
+
+def test_a_reduction_in_a_parallel_loop_takes_no_stack(builtin):
+    text = LOOP.replace("NAME", "main").replace("EXTRA", "")
+    text = text.replace("%sum = ", "affine.parallel (%row) = (0) to (3) {\n%sum = ").replace(
+        "return", "}\nreturn"
+    )
+    after = rewritten(text, builtin)
+    assert "alloca" not in after
+    assert same_results(text, after, *arrays("dot")) == ["cblas_ddot"] * 3
+
+
+def test_properties_of_unknown_ops_must_be_equal(tmp_path):
+    def function(k):
+        return f'func.func @f(%x: i32) {{ "my.op"(%x) <{{k = {k}}}> : (i32) -> ()\n return }}'
+
+    pfa = build_rules(tmp_path, f"mlir {{ {function(1)} }} = {{ {function(7)} }}", ".pat")
+    assert "k = 7" in rewritten(function(1), pfa)
+    assert "k = 2" in rewritten(function(2), pfa)

@@ -232,3 +232,21 @@ def test_the_shipped_patterns(tmp_path):
     ).stderr
     assert remarks.startswith(f"{source}:16:7: remark: matches rule 'sum_in_float'\n")
     assert remarks.count("remark") == 1
+
+
+def test_offsets_lower_bounds_and_steps_as_parameters(tmp_path):
+    rules = """
+    decl window(int(from, to), int(*x)) { for (int i = from; i < to; i++) x[i] = 1; } = { x[to - 1] = from; }
+    decl pairs(int(n), int(*x)) { for (int i = 0; i < n; i += 2) x[i] = 2; } = { x[0] = n; }
+    decl half(int(n), int(*x)) { for (int i = 0; i < n / 2; i++) x[i] = 3; } = { x[0] = -n; }
+    decl half(int(n, unused), int(*x)) { for (int i = 0; i < n / 2; i++) x[i] = 3; }"""
+    program = """
+    int main(int one, char **arguments) {
+      int v[4][9] = {{0}}, *a = v[0], size = 8 + one;
+      for (int i = 3 * one; i < size; i++) a[i] = 1;
+      for (int i = 0; i < size; i += 2) v[1][i] = 2;
+      for (int i = 0; i < size / 2; i++) v[2][i] = 3;
+      for (int i = 0; i < size / 3; i++) v[3][i] = 3;
+      printf("%d %d %d %d", v[0][8], v[1][0], v[2][0], v[3][0]);
+    }"""
+    assert outputs(tmp_path, rules, program)[1] == ["3", "9", "-9", "3"]

@@ -19,6 +19,7 @@ from smr.c.scope import Scope
 from smr.c.syntax import Kind, Node, Unit, presumed_location
 from smr.ir import nodes as n
 from smr.ir.expressions import NO_SIGNED_WRAP, ZERO, cast, compare, is_integer, may_trap, width
+from smr.ir.polynomial import Polynomial
 from smr.ir.walk import has_calls, nodes, rebuilt, writes
 from smr.mlir.writer import Function, Writer, module_text
 from smr.normalise import NormalForm, normalise
@@ -134,6 +135,19 @@ def _declarator(parameter: Node) -> str:
     )
 
 
+def _wrapping(block: n.Block) -> n.Block:
+    """A rule on signed numbers also matches code that computes with unsigned ones, which wrap."""
+
+    def change(node: object) -> object:
+        if isinstance(node, Polynomial):
+            return node.substitute({s: Polynomial.of(rebuilt(s, change)) for s in node.symbols()})
+        if isinstance(node, n.Op) and NO_SIGNED_WRAP in node.attributes:
+            return replace(node, attributes=())
+        return node
+
+    return rebuilt(block, change)
+
+
 def _normal_form(pattern: _Wrapper) -> NormalForm:
     try:
         block = pattern.lifter.block(pattern.body)
@@ -142,7 +156,8 @@ def _normal_form(pattern: _Wrapper) -> NormalForm:
         counting = index_variables(block)
         for parameter in pattern.parameters:
             parameter.live_after = not parameter.memref and parameter not in counting
-        return normalise(without_locations(block))
+        form = normalise(without_locations(block))
+        return replace(form, body=_wrapping(form.body))
     except n.Unsupported as reason:
         raise pattern.error(f"this pattern cannot be matched: {reason}", reason.location) from None
 
@@ -197,7 +212,7 @@ def lift_condition(
 
 def _lift_replacement(wrapper: _Wrapper, outputs: list[bool]) -> tuple[Function, list[n.Expression]]:
     """Also gives the tests that the arguments of its calls fit their parameters."""
-    block = without_locations(wrapper.lifter.block(wrapper.body))
+    block = _wrapping(without_locations(wrapper.lifter.block(wrapper.body)))
     wrapper.check_closed(block)
     callees = wrapper.lifter.callees
     for call in (node for node in nodes(block) if isinstance(node, n.Call)):
@@ -211,12 +226,7 @@ def _lift_replacement(wrapper: _Wrapper, outputs: list[bool]) -> tuple[Function,
     def portable(node: object) -> object:
         if isinstance(node, n.Call):
             return replace(node, callee=callees[node.callee].mangled_name)
-        # The code that this replaces may have computed with unsigned numbers, which wrap.
-        return (
-            replace(node, attributes=())
-            if isinstance(node, n.Op) and NO_SIGNED_WRAP in node.attributes
-            else node
-        )
+        return node
 
     by_reference = [
         parameter for parameter, output in zip(wrapper.parameters, outputs, strict=True) if output

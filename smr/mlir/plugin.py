@@ -14,7 +14,7 @@ from typing import Any
 from mlir import _mlir_libs, ir
 from mlir.passmanager import PassManager
 
-from pgc.source import Location, SourceError
+from pgc.source import FileError, Location, SourceError
 
 
 @cache
@@ -71,12 +71,14 @@ def located_errors(fallback: Location, *, parsing_file: bool = False) -> Iterato
 
 def run_pass(name: str, module: ir.Operation, pfa: Path) -> None:
     # Option syntax has no escapes, so the file goes by a name that needs none.
+    start = Location(str(pfa), 1, 1)
     with pfa.open("rb") as file:
-        pipeline = f"builtin.module({name}{{pfa=/dev/fd/{file.fileno()}}})"
+        alias = f"/dev/fd/{file.fileno()}"
         try:
-            PassManager.parse(pipeline, module.context).run(module)
-        except ir.MLIRError as error:
-            raise SourceError(Location(str(pfa), 1, 1), error.error_diagnostics[0].message) from None
+            with located_errors(start):
+                PassManager.parse(f"builtin.module({name}{{pfa={alias}}})", module.context).run(module)
+        except SourceError as error:
+            raise FileError(start, error.message) if error.location.file == alias else error from None
 
 
 def describe_pattern(function: ir.Operation) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from functools import partial, reduce
 from mlir import ir
 
 from smr.ir import nodes as n
-from smr.ir.expressions import binary, compare, integer, is_integer, real
+from smr.ir.expressions import binary, compare, integer, is_integer, real, width
 from smr.ir.nodes import Block, Element, Expression, Load, Store, Unsupported, Variable
 from smr.mlir.plugin import is_statement, source_location
 
@@ -16,7 +16,7 @@ MAX_EXPRESSION_NODES = 1500
 _LOADS = ("memref.load", "affine.load")
 _STORES = ("memref.store", "affine.store")
 MAX_OUTSIDE_DEPTH = 6
-_INDEX_ARITHMETIC = {
+INDEX_ARITHMETIC = {
     "affine.apply",
     "memref.dim",
     *(f"arith.{name}" for name in ("addi", "subi", "muli", "index_cast")),
@@ -33,8 +33,17 @@ def is_inside(op: ir.Operation | None, roots: set[ir.Operation]) -> bool:
     return op is not None
 
 
+def _is_plain(memref: ir.MemRefType) -> bool:
+    numbers = ir.IntegerType | ir.IndexType | ir.FloatType | ir.ComplexType | ir.VectorType
+    return (
+        isinstance(memref.element_type, numbers)
+        and memref.memory_space is None
+        and "affine_map" not in str(memref)
+    )
+
+
 def _is_index_arithmetic(op: ir.Operation) -> bool:
-    return op.name in _INDEX_ARITHMETIC and not isinstance(op.operands[0].type, ir.UnrankedMemRefType)
+    return op.name in INDEX_ARITHMETIC and not isinstance(op.operands[0].type, ir.UnrankedMemRefType)
 
 
 class Reader:
@@ -70,7 +79,7 @@ class Reader:
             type_, name = value.type, f"%{len(self.inputs)}"
             if not isinstance(type_, ir.MemRefType):
                 self.inputs[value] = Variable(name, str(type_))
-            elif type_.memory_space is None and "affine_map" not in str(type_):
+            elif _is_plain(type_):
                 self.inputs[value] = Variable(name, str(type_.element_type), str(type_), type_.rank)
             else:
                 raise Unsupported(f"it uses a {type_}")
@@ -88,16 +97,18 @@ class Reader:
     def _computed(self, op: ir.Operation, depth: int = 0) -> Expression:
         type_ = str(op.result.type)
         operands = [self._expression(operand, depth) for operand in op.operands]
-        if op.name == "arith.constant" and (is_integer(type_) or type_ in ("f32", "f64")):
+        if op.name == "arith.constant" and (
+            type_ in ("f32", "f64") or (is_integer(type_) and width(type_) <= 64)
+        ):
             number = op.attributes["value"].value
             return integer(int(number), type_) if is_integer(type_) else real(number, type_)
         if op.name == "affine.apply":
             return _affine_results(op.attributes["map"], operands)[0]
-        if op.regions or isinstance(op.result.type, ir.MemRefType | ir.UnrankedMemRefType):
+        attributes = tuple((name, str(op.attributes[name])) for name in op.attributes)
+        # A symbol means nothing outside its module.
+        if op.regions or "memref" in type_ or any("@" in text for _, text in attributes):
             raise Unsupported(f"it has a '{op.name}'")
-        return n.Op(
-            op.name, type_, tuple(operands), tuple((name, str(op.attributes[name])) for name in op.attributes)
-        )
+        return n.Op(op.name, type_, tuple(operands), attributes)
 
     def _temporary(self, value: ir.Value) -> Variable:
         variable = Variable("temporary", str(value.type), local=True)

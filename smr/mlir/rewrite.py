@@ -5,14 +5,16 @@ from dataclasses import dataclass
 
 from mlir import ir
 
+from smr.ir.nodes import Unsupported
 from smr.mlir.plugin import is_statement, quoted, run_pass
-from smr.mlir.reader import LOOPS, Reader, is_inside, operations
+from smr.mlir.reader import INDEX_ARITHMETIC, LOOPS, Reader, is_inside, operations
 from smr.mlir.writer import Function, guarded_function, module_text
 from smr.normalise import normalise
 from smr.rules.pfa import Automaton
 from smr.search import search
 from smr.sites import Site
 
+_MOVABLE = {"arith.constant", *INDEX_ARITHMETIC}
 _HOST_DIALECTS = ("builtin", "func", "scf", "affine")
 
 
@@ -53,10 +55,19 @@ class _Nest:
     """The ops from the first of some statements to the last."""
 
     def __init__(self, run: Sequence[_Statement]) -> None:
-        self._ops = [
-            *(op for statement in run[:-1] for op in (statement.op, *statement.followers)),
-            run[-1].op,
-        ]
+        self._ops: list[ir.Operation] = []
+        self._bystanders: list[ir.Operation] = []
+        """Those that depend on no statement, and can go first. Affine ops need their bounds there."""
+        for statement in run:
+            self._ops.append(statement.op)
+            for op in statement.followers if statement is not run[-1] else []:
+                inner = any(isinstance(each, ir.OpResult) and each.owner in self._ops for each in op.operands)
+                if op.name in _MOVABLE and not inner:
+                    self._bystanders.append(op)
+                elif any(str(result.type) == "index" for result in op.results):
+                    raise Unsupported("an index is computed between its statements")
+                else:
+                    self._ops.append(op)
         roots = set(self._ops)
         self._escapes = {
             result: uses
@@ -83,7 +94,8 @@ class _Nest:
         for argument, variable in zip(body.arguments, function.arguments, strict=True):
             argument.replace_all_uses_with(values[variable])
         guarded = body.operations[0].operation
-        guarded.move_before(self._ops[0])
+        for op in (*self._bystanders, guarded):
+            op.move_before(self._ops[0])
         *placeholders, terminator = operations(guarded.regions[1].blocks[0])
         for position, (result, uses) in enumerate(self._escapes.items()):
             for owner, number in [(use.owner, use.operand_number) for use in uses]:

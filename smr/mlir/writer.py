@@ -235,7 +235,7 @@ class Writer:
                 return f"{self._metadata(base)}#{2 + base.rank + int(dimension)}"
             case n.Op(name, type_, operands, attributes):
                 values, types = self._operands(operands)
-                properties = ", ".join(f"{key} = {value}" for key, value in attributes)
+                properties = ", ".join(f"{quoted(key)} = {value}" for key, value in attributes)
                 return self.value(f'"{name}"({values}) {{{properties}}} : ({types}) -> {type_}')
             case n.Call(callee, type_, operands):
                 values, types = self._operands(operands)

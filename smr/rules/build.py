@@ -75,7 +75,7 @@ def build(paths: Sequence[Path], *, interactive: bool = False) -> Build:
 
 class _Builder:
     def __init__(self) -> None:
-        self.entries: dict[str, Entry] = {}
+        self.entries: dict[tuple[str, int], Entry] = {}
         self._describe = lru_cache(maxsize=4096)(self._describe_pattern)
 
     def add(self, lifted: LiftedRule) -> None:
@@ -83,7 +83,9 @@ class _Builder:
             description, pattern = self._describe(lifted.pattern)
         if "obstacle" in description:
             raise SourceError(lifted.location, f"this pattern cannot be matched: {description['obstacle']}")
-        entry = self.entries.setdefault(description["form"], Entry(lifted, description, pattern))
+        entry = self.entries.setdefault(
+            (description["form"], description["parameters"]), Entry(lifted, description, pattern)
+        )
         entry.statements = max(entry.statements, description["statements"], lifted.statements)
         key = lifted.name, "".join(lifted.condition.split()), lifted.action is None
         if key not in entry.actions:
