@@ -2,7 +2,6 @@
 
 import ctypes
 import re
-from pathlib import Path
 
 import numpy as np
 from mlir import ir
@@ -10,12 +9,9 @@ from mlir.execution_engine import ExecutionEngine
 from mlir.passmanager import PassManager
 from mlir.runtime import get_ranked_memref_descriptor
 
-from smr.launcher.blas import bundled
+from smr.verify.compilation import TO_LLVM
+from smr.verify.libraries import address_of
 
-_LOWERING = (
-    "builtin.module(convert-linalg-to-loops,expand-strided-metadata,lower-affine,"
-    "convert-scf-to-cf,convert-to-llvm,reconcile-unrealized-casts)"
-)
 _TYPES = {
     "i32": ctypes.c_int,
     "f32": ctypes.c_float,
@@ -27,16 +23,15 @@ _TYPES = {
 
 def execute(text, *arguments):
     """Calls `@main` on copies of the arguments. Gives the arrays afterwards, and the routines called."""
-    blas = ctypes.CDLL(str(Path(bundled().libraries[0][2:], "libscipy_openblas.so")))
     called, callbacks = [], {}
     for name, parameters, result in re.findall(r"func.func private @(cblas_\w+)\((.*)\)(?: -> (\w+))?", text):
         signature = ctypes.CFUNCTYPE(_TYPES[result], *(_TYPES[each] for each in parameters.split(", ")))
-        routine = signature((f"scipy_{name}", blas))
+        routine = signature(address_of(name))
         callbacks[name] = signature(lambda *values, n=name, r=routine: (called.append(n), r(*values))[1])
     with ir.Context():
         module = ir.Module.parse(text)
         ir.SymbolTable(module.operation)["main"].attributes["llvm.emit_c_interface"] = ir.UnitAttr.get()
-        PassManager.parse(_LOWERING).run(module.operation)
+        PassManager.parse(TO_LLVM).run(module.operation)
         engine = ExecutionEngine(module, opt_level=1)
     for name, callback in callbacks.items():
         engine.raw_register_runtime(name, ctypes.cast(callback, ctypes.c_void_p))

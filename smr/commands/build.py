@@ -9,7 +9,7 @@ from smr.rules.build import build
 from smr.rules.pfa import encode
 
 
-def _counted(number: int, singular: str, plural: str) -> str:
+def counted(number: int, singular: str, plural: str) -> str:
     return f"{number:,} {singular if number == 1 else plural}"
 
 
@@ -30,7 +30,7 @@ def main(options: Namespace) -> None:
         for name, text in drawings(result).items():
             write_output(options.dot / name, [text.encode()])
     variants, forms = (
-        _counted(result.variants, "variant", "variants"),
-        _counted(len(result.entries), "normal form", "normal forms"),
+        counted(result.variants, "variant", "variants"),
+        counted(len(result.entries), "normal form", "normal forms"),
     )
     print(f"{options.output}: {variants}, {forms}", file=sys.stderr)

@@ -25,6 +25,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         "--dot", type=Path, metavar="FOLDER", help="also draw the CDGs, DDGs and automata there"
     )
 
+    verify = verbs.add_parser(
+        "verify", help="test that each replacement computes what its pattern does", allow_abbrev=False
+    )
+    verify.add_argument("patterns", nargs="+", type=Path, metavar="PATTERNS", help=".pgl or .pat files")
+
     lift = verbs.add_parser(
         "lift",
         help="print a C file's loops as MLIR",

@@ -32,6 +32,8 @@ class Entry:
     pattern: str
     statements: int = 0
     actions: dict[tuple[str, str, bool], dict[str, Any]] = field(default_factory=dict)
+    rules: dict[tuple[str, str, bool], LiftedRule] = field(default_factory=dict)
+    """Where each action comes from."""
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,7 @@ def build(paths: Sequence[Path], *, interactive: bool = False) -> Build:
         for rule in bar:
             builder.add(rule)
     entries = list(builder.entries.values())
-    return Build(total, entries, _document(entries))
+    return Build(total, entries, document(entries))
 
 
 class _Builder:
@@ -90,6 +92,7 @@ class _Builder:
         key = lifted.name, "".join(lifted.condition.split()), lifted.action is None
         if key not in entry.actions:
             mlir = lifted.action and self._checked_action(lifted, lifted.action, description["bound"])
+            entry.rules[key] = lifted
             entry.actions[key] = {
                 "rule": lifted.name,
                 "mlir": mlir,
@@ -124,7 +127,7 @@ def path_strings(node: dict[str, Any]) -> Iterator[list[str]]:
         yield from ([node["label"], child["edge"], *rest] for rest in path_strings(child))
 
 
-def _document(entries: list[Entry]) -> dict[str, Any]:
+def document(entries: list[Entry]) -> dict[str, Any]:
     control, data = Trie(), Trie()
     stored = [
         {

@@ -1,0 +1,1 @@
+"""Tests rules by running each pattern against its guarded replacement."""
