@@ -137,7 +137,7 @@ WRONG = {
     "contradiction": (clear("n > 9 && n < 5", MEMSET), "never runs its replacement"),
     "false_condition": (clear("0", MEMSET), "never runs its replacement: its guard is false whatever"),
     "undetermined": (
-        rule("int(m, n), float(*x)", "for (int i = 0; i < m + n; i++) x[i] = 0;", "", "x[0] = 0;"),
+        rule("int(m, n), float(*x)", "for (int i = 0; i < m * n; i++) x[i] = 0;", "", "x[0] = 0;"),
         "never runs its replacement: its pattern does not match even itself",
     ),
     "text": (clear("", 'memset(x, *"", n * sizeof(float));'), "could not be run: .* C text"),

@@ -66,23 +66,21 @@ class _Wrapper:
                 raise n.Unsupported(f"it uses '{node.name}', which is not a parameter")
 
 
-@lru_cache(maxsize=256)
-def _parse(text: str, folder: str) -> Unit:
-    """Variants mostly share their replacements and conditions."""
-    flags = ["-std=gnu17", "-isystem", str(files("smr.c") / "include"), "-iquote", folder]
+def _parse(text: str, folder: Path) -> Unit:
+    flags = ["-std=gnu17", "-isystem", str(files("smr.c") / "include"), "-iquote", str(folder)]
     return Unit(text.encode(), [*flags, "-Werror=incompatible-pointer-types", "-D_GNU_SOURCE"], "<rule>")
 
 
-def _wrapper(text: str, code: Code, rule: Location, lines_before: int = 0) -> _Wrapper:
+def _wrapper(text: str, code: Code, folder: Path, lines_before: int = 0) -> _Wrapper:
     def locate(where: Location) -> Location:
         if where.file != "<rule>":
-            return where if where.file else rule
+            return where if where.file else code.locate(1, 1)
         column = (
             len(text.split("\n")[where.line - 1].encode()[: where.column - 1].decode(errors="ignore")) + 1
         )
         return code.locate(where.line - lines_before, column)
 
-    unit = _parse(text, str(Path(rule.file).parent))
+    unit = _parse(text, folder)
     for error in unit.errors():
         raise SourceError(locate(presumed_location(error.location)), error.spelling)
     functions = [function for function in unit.functions() if function.location.file == "<rule>"]
@@ -91,30 +89,52 @@ def _wrapper(text: str, code: Code, rule: Location, lines_before: int = 0) -> _W
     return _Wrapper(functions[-1], locate)
 
 
+@dataclass(frozen=True)
+class _Action:
+    replacement: Function
+    parameters: list[n.Variable]
+    tests: list[n.Expression]
+    source: SourceText | None
+
+
+@lru_cache(maxsize=256)
+def _lift_action(
+    code: Code,
+    condition: Code | None,
+    folder: Path,
+    includes: tuple[str, ...],
+    signature: tuple[str, ...],
+    outputs: tuple[bool, ...],
+) -> _Action:
+    """Variants mostly share their replacements and conditions."""
+    wrapper, source = _wrapper(code.text, code, folder), None
+    _check_same_parameters(signature, wrapper)
+    try:
+        function, tests = _lift_replacement(wrapper, outputs)
+    except n.Unsupported:
+        (function, source), tests = _keep_as_text(wrapper, outputs, folder), []
+    if condition:
+        headers = [*includes, *_INCLUDE.findall(code.text)]
+        tests = lift_condition(condition, folder, headers, signature, wrapper.parameters) + tests
+    return _Action(function, wrapper.parameters, tests, source)
+
+
 def lift_rule(rule: Rule) -> LiftedRule:
-    pattern = _wrapper(rule.pattern.text, rule.pattern, rule.location)
+    folder = Path(rule.location.file).parent
+    pattern = _wrapper(rule.pattern.text, rule.pattern, folder)
     form = _normal_form(pattern)
     action, source = None, None
     if rule.replacement:
-        replacement = _wrapper(rule.replacement.text, rule.replacement, rule.location)
-        _check_same_parameters(pattern, replacement)
-        outputs = [
-            parameter in assigned_parameters(form.body, pattern.parameters)
-            for parameter in pattern.parameters
-        ]
-        try:
-            function, tests = _lift_replacement(replacement, outputs)
-        except n.Unsupported:
-            function, source = _keep_as_text(replacement, outputs, Path(rule.location.file).parent)
-            tests = []
-        tests = _rebased(tests, replacement.parameters, pattern.parameters)
-        if rule.condition:
-            includes = _INCLUDE.findall(rule.pattern.text + "\n" + rule.replacement.text)
-            signature = [_declarator(each) for each in pattern.declarations]
-            tests = (
-                lift_condition(rule.condition, rule.location, includes, signature, pattern.parameters) + tests
-            )
-        action = module_text([condition_function(form, pattern.parameters, tests), function])
+        assigned = assigned_parameters(form.body, pattern.parameters)
+        outputs = tuple(parameter in assigned for parameter in pattern.parameters)
+        includes, signature = (
+            tuple(_INCLUDE.findall(rule.pattern.text)),
+            tuple(map(_declarator, pattern.declarations)),
+        )
+        lifted = _lift_action(rule.replacement, rule.condition, folder, includes, signature, outputs)
+        tests = _rebased(lifted.tests, lifted.parameters, pattern.parameters)
+        action = module_text([condition_function(form, pattern.parameters, tests), lifted.replacement])
+        source = lifted.source
     return LiftedRule(
         name=pattern.function.cursor.spelling,
         location=pattern.error("").location,
@@ -162,17 +182,17 @@ def _normal_form(pattern: _Wrapper) -> NormalForm:
         raise pattern.error(f"this pattern cannot be matched: {reason}", reason.location) from None
 
 
-def _check_same_parameters(pattern: _Wrapper, replacement: _Wrapper) -> None:
-    wanted, found = pattern.declarations, replacement.declarations
-    if len(wanted) != len(found):
+def _check_same_parameters(signature: Sequence[str], replacement: _Wrapper) -> None:
+    found = replacement.declarations
+    if len(signature) != len(found):
         raise replacement.error(
-            f"the pattern has {len(wanted)} parameters, but its replacement has {len(found)}"
+            f"the pattern has {len(signature)} parameters, but its replacement has {len(found)}"
         )
-    for number, (a, b) in enumerate(zip(wanted, found, strict=True), 1):
-        if _declarator(a).removesuffix(a.cursor.spelling) != _declarator(b).removesuffix(b.cursor.spelling):
-            spellings = f"'{a.cursor.type.spelling}' in the pattern, but '{b.cursor.type.spelling}' here"
-            message = f"parameter {number} is {spellings}"
-            raise replacement.error(message, b.location)
+    for number, (declarator, parameter) in enumerate(zip(signature, found, strict=True), 1):
+        wanted, given = (re.sub(r" ?\w*$", "", each) for each in (declarator, _declarator(parameter)))
+        if wanted != given:
+            message = f"parameter {number} is '{wanted}' in the pattern, but '{given}' here"
+            raise replacement.error(message, parameter.location)
 
 
 def _rebased(
@@ -189,11 +209,11 @@ def _rebased(
 
 
 def lift_condition(
-    code: Code, rule: Location, includes: list[str], signature: list[str], parameters: Sequence[n.Variable]
+    code: Code, folder: Path, includes: list[str], signature: Sequence[str], parameters: Sequence[n.Variable]
 ) -> list[n.Expression]:
     """The parts of a condition that `&&` joins, over `parameters`, which `signature` declares in C."""
     head = "\n".join(includes) + _CONDITION.format(", ".join(signature) or "void")
-    wrapper = _wrapper(f"{head}{code.text}\n) {{}} }}", code, rule, head.count("\n"))
+    wrapper = _wrapper(f"{head}{code.text}\n) {{}} }}", code, folder, head.count("\n"))
     try:
         block = wrapper.lifter.block(wrapper.body)
         wrapper.check_closed(block)
@@ -210,7 +230,7 @@ def lift_condition(
     return _rebased(conjuncts(block[0].condition), wrapper.parameters, parameters)
 
 
-def _lift_replacement(wrapper: _Wrapper, outputs: list[bool]) -> tuple[Function, list[n.Expression]]:
+def _lift_replacement(wrapper: _Wrapper, outputs: Sequence[bool]) -> tuple[Function, list[n.Expression]]:
     """Also gives the tests that the arguments of its calls fit their parameters."""
     block = _wrapping(without_locations(wrapper.lifter.block(wrapper.body)))
     wrapper.check_closed(block)
@@ -267,7 +287,7 @@ def _narrowing_tests(block: n.Block, by_reference: list[n.Variable]) -> list[n.E
     return list(tests)
 
 
-def _keep_as_text(wrapper: _Wrapper, outputs: list[bool], folder: Path) -> tuple[Function, SourceText]:
+def _keep_as_text(wrapper: _Wrapper, outputs: Sequence[bool], folder: Path) -> tuple[Function, SourceText]:
     """The wrapper becomes a static function of the user's file, and the replacement a call to it."""
     text, function = wrapper.function.unit.text, wrapper.function
     symbol = f"smr_text_{hashlib.sha256(text + bytes(outputs)).hexdigest()[:16]}"

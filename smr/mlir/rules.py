@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from pathlib import Path
 
 from mlir import ir
 from mlir.passmanager import PassManager
@@ -111,7 +112,9 @@ def _action(
             if each.type in types.C_NAMES and name.isidentifier()
         ]
         signature = [f"{types.c_name(each.type)} {'*' * bool(each.memref)}{name}" for name, each in known]
-        tests = lift_condition(rule.condition, rule.location, [], signature, [each for _, each in known])
+        tests = lift_condition(
+            rule.condition, Path(rule.location.file).parent, [], signature, [each for _, each in known]
+        )
     # Affine ops are valid only where their operands are, and a replacement may land anywhere.
     PassManager.parse("builtin.module(lower-affine)", pattern.module.context).run(replacement.module)
     condition = ir.Operation.parse(
