@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
+from operator import is_
 from typing import Any, TypeVar
 
 from smr.ir.nodes import (
@@ -69,11 +70,13 @@ def nodes(root: object, below: Callable[[Any], list[Any]] = children) -> Iterato
 
 def rebuilt(root: Node, change: Callable[[Any], Any]) -> Node:
     """`root` with `change` applied to each node, children first. Polynomials are leaves."""
-    if isinstance(root, tuple):
-        return tuple(rebuilt(item, change) for item in root)  # type: ignore[return-value]
     node: Any = root
-    if names := _FIELDS.get(type(root)):
-        node = replace(node, **{name: rebuilt(getattr(node, name), change) for name in names})
+    if isinstance(root, tuple):
+        items = tuple([rebuilt(item, change) for item in root])
+        return root if all(map(is_, items, root)) else items  # type: ignore[return-value]
+    for name in _FIELDS.get(type(root), ()):
+        if (child := rebuilt(getattr(root, name), change)) is not getattr(root, name):
+            node = replace(node, **{name: child})
     return change(node)  # type: ignore[no-any-return]
 
 
