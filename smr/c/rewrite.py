@@ -1,6 +1,6 @@
 """Rewrites a preprocessed C file: finds the nests, and puts each one's plan in front of it.
 
-{ if (guard) { calls, leftover loops } else { the nest, untouched } }
+if (guard) { calls, leftover loops } else { the nest, untouched }
 """
 
 import os
@@ -167,9 +167,9 @@ def _edits(program: Program, candidate: Candidate[Statement], patch: Patch, read
         f"{'    ' if number else 'if ('}{test}"
         for number, test in enumerate([*(f"{t} &&" for t in tests), f"{last}) {{"])
     ]
-    lines = [f"{declarations}{{", *guard, *(f"  {line}" for line in patch.statements), "} else {"]
+    lines = [*guard, *(f"  {line}" for line in patch.statements), "} else {"]
     newline = "\n" + " " * (first.location.column - 1) if readable else " "
-    opening, closing = newline.join([*lines, ""]), f"{newline}}} }}"
+    opening, closing = declarations + newline.join([*lines, ""]), f"{newline}}}"
     start, end = first.start, _end_of(run[-1].node, program)
     if pragmas := program.pragmas_before(first):
         # A pragma needs its own line, and stays with its loop. The marker takes the new line back.
