@@ -1,0 +1,1 @@
+"""Lifts Fortran through fparser, and prints plans as Fortran."""

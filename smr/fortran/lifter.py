@@ -1,0 +1,164 @@
+"""Lifts Fortran statements, exactly as written. Anything it does not understand raises Unsupported."""
+
+import re
+from collections.abc import Sequence
+from functools import reduce
+
+from pgc.source import Location
+from smr.fortran import operators
+from smr.fortran.constants import literal, whole_number
+from smr.fortran.flow import COUNTED_LOOP, action
+from smr.fortran.inputs import Inputs
+from smr.fortran.operators import convert, infix, number
+from smr.fortran.source import Statement, bracketed, split
+from smr.fortran.structure import NAME, Node, unnamed
+from smr.fortran.symbols import Scope, number_type, type_of
+from smr.fortran.syntax import Tree, arguments, kind_of, operation, parse, reference
+from smr.ir.expressions import binary, cast, compare, integer, is_float
+from smr.ir.nodes import Block, Constant, Element, Expression, If, Load, Store, Unsupported, Variable, While
+
+
+class Lifter:
+    def __init__(self, scope: Scope, inputs: Inputs) -> None:
+        self._scope, self._inputs = scope, inputs
+
+    def block(self, nodes: Sequence[Node]) -> Block:
+        return tuple(statement for node in nodes for statement in self._node(node))
+
+    def _node(self, node: Node) -> Block:
+        try:
+            if node.kind == "do":
+                return self._loop(node)
+            if node.kind == "if":
+                return self._branches(node.arms)
+            if node.kind:
+                raise Unsupported(f"it has a '{node.kind}' construct")
+            text, location = action(node.head), node.head.location
+            if text == node.head.text:
+                return self._action(text, location)
+            return (If(self._condition(node.head), self._action(text, location), (), location=location),)
+        except Unsupported as reason:
+            reason.location = reason.location or node.head.location
+            raise
+
+    def _action(self, text: str, location: Location) -> Block:
+        if text == "continue":
+            return ()
+        if len(split(text, "=")) < 2 or text.startswith(("where(", "forall(")):
+            raise Unsupported("it has a statement that is not an assignment")
+        target, _, value = parse(text, "Assignment_Stmt").items
+        path, subscripts = _designator(target)
+        place = self._inputs.assigned(path) if subscripts is None else self._element(path, subscripts)
+        return (Store(place, convert(self._value(value), place.type), location=location),)
+
+    def _condition(self, statement: Statement) -> Expression:
+        if (value := self._value(parse(bracketed(statement.text)[0]))).type != "i1":
+            raise Unsupported("a condition is not logical")
+        return value
+
+    def _branches(self, arms: list[tuple[Statement, list[Node]]]) -> Block:
+        if not arms:
+            return ()
+        (head, body), *others = arms
+        if "(" not in head.text:
+            return self.block(body)
+        return (If(self._condition(head), self.block(body), self._branches(others), location=head.location),)
+
+    def _loop(self, node: Node) -> Block:
+        text, location = unnamed(node.head.text), node.head.location
+        if re.match(r"do\d*,?while\(\)$", unnamed(node.head.outline)):
+            return (While((), self._condition(node.head), self.block(node.arms[0][1]), location=location),)
+        if not (control := COUNTED_LOOP.match(text)):
+            raise Unsupported("a loop is concurrent, or has no bounds")
+        index = self._inputs.assigned(control[1])
+        if is_float(index.type):
+            raise Unsupported("a loop counts in reals")
+        first, last, step, *_ = (
+            convert(self._value(parse(each)), index.type) for each in [*split(control[2]), "1"]
+        )
+        # The bound and step are fixed on entry. A variable step is taken as positive, which the guard tests.
+        bound, stride = (Variable(name, index.type, wraps=False, local=True) for name in ("bound", "step"))
+        downwards = isinstance(step, Constant) and int(step.literal) < 0
+        body = (*self.block(node.arms[0][1]), Store(index, infix("+", Load(index), Load(stride))))
+        test = compare("sge" if downwards else "sle", Load(index), Load(bound))
+        entry = Store(bound, last), Store(stride, step), Store(index, first)
+        return (*entry, While((), test, body, location=location))
+
+    def _element(self, path: str, subscripts: list[Tree]) -> Element:
+        if len(self._inputs.symbol(path).bounds) != len(subscripts) or not subscripts:
+            raise Unsupported(f"it calls '{path}'")
+        array = self._inputs.named(path)
+        offset: Expression | None = None
+        for axis, subscript in reversed(list(enumerate(subscripts, 1))):
+            index = cast("index_cast", convert(self._value(subscript), "i64"), "index")
+            position = binary("subi", index, self._inputs.lower_bound(path, axis))
+            if offset:
+                position = binary("addi", position, binary("muli", offset, self._inputs.extent(path, axis)))
+            offset = position
+        assert offset
+        return Element(array, offset)
+
+    def _value(self, tree: Tree) -> Expression:
+        if constant := literal(tree, self._scope):
+            return number(*constant)
+        if kind_of(tree) == "Parenthesis":
+            return self._value(tree.items[1])
+        if applied := operation(tree):
+            operands = list(map(self._value, applied[1]))
+            return infix(applied[0], *operands) if operands[1:] else operators.unary(applied[0], *operands)
+        path, subscripts = _designator(tree)
+        if subscripts is not None:
+            if "%" not in path and self._scope.is_intrinsic(path):
+                return self._intrinsic(path, subscripts)
+            return Load(self._element(path, subscripts))
+        symbol = self._inputs.symbol(path)
+        if symbol.value is not None:
+            return number(symbol.value, str(type_of(symbol, path)))
+        if symbol.bounds:
+            raise Unsupported(f"it uses the whole of the array '{path}'")
+        return Load(self._inputs.named(path))
+
+    def _intrinsic(self, name: str, trees: list[Tree]) -> Expression:
+        dialect = self._scope.dialect
+        conversions = {
+            **dict.fromkeys(("real", "float", "sngl"), ("real", dialect.real_kind)),
+            "dble": ("real", dialect.double_kind),
+            "int": ("integer", dialect.integer_kind),
+        }
+        if name in conversions:
+            operand, kind = arguments(trees, "a", "kind")
+            return convert(self._value(operand), self._result_type(*conversions[name], kind))
+        if name in ("size", "lbound", "ubound"):
+            array, axis, kind = arguments(trees, "array", "dim", "kind")
+            type_ = self._result_type("integer", dialect.integer_kind, kind)
+            return cast("index_cast", self._inquiry(name, array, axis), type_)
+        if not operators.is_elemental(name):
+            raise Unsupported(f"it calls '{name}'")
+        return operators.elemental(name, list(map(self._value, trees)))
+
+    def _result_type(self, family: str, default: int, kind: Tree) -> str:
+        type_ = number_type(family, whole_number(kind, self._scope) if kind else default)
+        if not isinstance(type_, str):
+            raise Unsupported(f"a conversion cannot be used: {type_}")
+        return type_
+
+    def _inquiry(self, name: str, array: Tree, axis: Tree) -> Expression:
+        path, subscripts = _designator(array)
+        every = range(1, len(self._inputs.symbol(path).bounds) + 1)
+        axes = [whole_number(axis, self._scope)] if axis else list(every)
+        if subscripts is not None or not axes or axes[0] not in every or (name != "size" and not axis):
+            raise Unsupported(f"it asks for the '{name}' of something other than a dimension of an array")
+        if name != "size":
+            return self._inputs.bound(name, path, axes[0])
+        extents = (self._inputs.extent(path, each) for each in axes)
+        return reduce(lambda a, b: binary("muli", a, b), extents, integer(1, "index"))
+
+
+def _designator(tree: Tree) -> tuple[str, list[Tree] | None]:
+    """The path of a variable or component, and its subscripts or arguments."""
+    *owners, last = tree.items if kind_of(tree) == "Data_Ref" else [tree]
+    name, subscripts = reference(last) or (str(last), None)
+    path = "%".join([*map(str, owners), name])
+    if not re.fullmatch(rf"{NAME}(%{NAME})*", path) or not (subscripts is not None or kind_of(last) == "Name"):
+        raise Unsupported(f"it uses the expression '{tree}'")
+    return path, subscripts

@@ -1,0 +1,89 @@
+"""Builds the scopes of a file when a loop first needs them, and finds the modules that they use."""
+
+import re
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from smr.fortran.declarations import Declarations, names_in
+from smr.fortran.modules import gfortran_module, intrinsic_module
+from smr.fortran.source import Dialect, Source, Unreadable, bracketed, split
+from smr.fortran.structure import NAME, UNITS, Node, program_units, unnamed
+from smr.fortran.symbols import Scope
+from smr.ir.nodes import Unsupported
+
+
+class Scopes:
+    def __init__(self, units: list[Node], dialect: Dialect) -> None:
+        self._dialect = dialect
+        self._sources = {unit.name: unit for unit in units if unit.kind == "module"}
+        self._scopes: dict[Node, Scope] = {}
+        self._modules: dict[str, Scope] = {}
+
+    def around(self, node: Node) -> Scope:
+        assert node.parent
+        return self.inside(node.parent)
+
+    def inside(self, node: Node) -> Scope:
+        if node not in self._scopes:
+            host = self.around(node) if node.parent else None
+            scope = self._scopes[node] = Scope(self._dialect, host)
+            if node.kind in (*UNITS, "block"):
+                Declarations(scope, self._module).read(node)
+                _declare_statement_functions(node, scope)
+                if node.kind in ("submodule", "procedure"):
+                    scope.host = Scope(self._dialect, obstacle=Unsupported("it is in a submodule"))
+            elif host and not (aliases := _construct_names(node)):
+                self._scopes[node] = host
+            else:
+                for name in aliases:
+                    scope.declare(name).type = Unsupported("a construct gives it its meaning")
+        return self._scopes[node]
+
+    def _module(self, name: str) -> Scope:
+        if name in self._sources:
+            return self.inside(self._sources[name])
+        if name not in self._modules:
+            try:
+                self._modules[name] = intrinsic_module(name, self._dialect) or self._compiled(name)
+            except (Unsupported, Unreadable, OSError) as reason:
+                doubt = Unsupported(f"the module '{name}' cannot be read: {reason}")
+                self._modules[name] = Scope(self._dialect, obstacle=doubt)
+        return self._modules[name]
+
+    def _compiled(self, name: str) -> Scope:
+        path = next(filter(Path.is_file, (each / f"{name}.mod" for each in self._dialect.module_folders)), None)
+        if path is None:
+            raise Unsupported(f"there is no {name}.mod")
+        if not self._dialect.flang:
+            return gfortran_module(path, self._dialect)
+        # flang writes its modules as source.
+        free = replace(self._dialect, fixed=False, line_length=None)
+        for unit in program_units(Source(path.read_bytes(), path, free).statements):
+            return self.inside(unit)
+        raise Unsupported(f"'{path}' is empty")
+
+
+def _construct_names(node: Node) -> set[str]:
+    text = unnamed(node.head.text)
+    if node.kind == "do" and re.match(r"do\d*,?concurrent\(", text):
+        # Its indices may have a type of their own, and `local` makes new variables.
+        header, locality = bracketed(text)
+        return names_in(locality) | (set(re.findall(rf"({NAME})=", header)) if "::" in header else set())
+    if node.kind in ("associate", "team") or text.startswith(("selecttype", "selectrank")):
+        return {each.partition("=>")[0] for each in split(bracketed(text)[0])}
+    return set()
+
+
+def _declare_statement_functions(node: Node, scope: Scope) -> None:
+    """They look like assignments to elements, and come before all others."""
+    for statement in (each.head for each in node.arms[0][1]):
+        if not (function := re.match(rf"({NAME})\(\)=", statement.outline)):
+            if statement.outline == "format()" or statement in (each.head for each in node.declarations):
+                continue
+            return
+        with suppress(Unsupported):
+            if (symbol := scope.find(function[1])) and symbol.bounds:
+                return
+        scope.declare(function[1]).type = Unsupported("it is a statement function")
+        scope.captured |= names_in(statement.text) - names_in(bracketed(statement.text)[0])

@@ -1,0 +1,65 @@
+"""Parses pieces of statements with fparser, and takes its trees apart."""
+
+from functools import cache, lru_cache
+from typing import Any
+
+from fparser.two import Fortran2003
+from fparser.two.parser import ParserFactory
+from fparser.two.utils import FparserException, SequenceBase
+
+from smr.ir.nodes import Unsupported
+
+Tree = Any
+# Without a symbol table, fparser can only guess which of these `name(...)` is.
+_REFERENCES = ("Part_Ref", "Intrinsic_Function_Reference", "Function_Reference", "Structure_Constructor")
+
+
+@cache
+def _prepare() -> None:
+    ParserFactory().create(std="f2008")
+
+
+@lru_cache(4096)
+def parse(text: str, rule: str = "Expr") -> Tree:
+    _prepare()
+    try:
+        tree = getattr(Fortran2003, rule)(text)
+    except FparserException:
+        tree = None
+    if tree is None:
+        raise Unsupported(f"fparser cannot read '{text}'")
+    return tree
+
+
+def kind_of(tree: Tree) -> str:
+    return type(tree).__name__
+
+
+def items(tree: Tree) -> list[Tree]:
+    """Of a list, which may be absent or a single item."""
+    return [] if tree is None else list(tree.items) if isinstance(tree, SequenceBase) else [tree]
+
+
+def reference(tree: Tree) -> tuple[str, list[Tree]] | None:
+    """The parts of `name(...)`, whether that is an element or a call."""
+    return (str(tree.items[0]).lower(), items(tree.items[1])) if kind_of(tree) in _REFERENCES else None
+
+
+def arguments(trees: list[Tree], *keywords: str) -> list[Tree]:
+    """In the order of `keywords`, with None for those left out."""
+    given = {}
+    for position, tree in enumerate(trees):
+        if kind_of(tree) in ("Actual_Arg_Spec", "Component_Spec"):
+            given[str(tree.items[0]).lower()] = tree.items[1]
+        else:
+            given[keywords[position] if position < len(keywords) else ""] = tree
+    if not set(given) <= set(keywords):
+        raise Unsupported("an intrinsic has arguments that are not understood")
+    return [given.get(keyword) for keyword in keywords]
+
+
+def operation(tree: Tree) -> tuple[str, list[Tree]] | None:
+    """An operator, and its one or two operands."""
+    if isinstance(tree, Fortran2003.BinaryOpBase):
+        return tree.items[1].lower(), [tree.items[0], tree.items[2]]
+    return (tree.items[0].lower(), [tree.items[1]]) if isinstance(tree, Fortran2003.UnaryOpBase) else None
