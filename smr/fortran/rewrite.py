@@ -1,0 +1,126 @@
+"""Rewrites a Fortran file: its plans go into a module of their own, and each nest gets a way round it.
+
+if (guard(...)) then; call work(...); goto 99999; end if;  the nest, untouched;  99999 continue
+"""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from importlib.resources import files
+
+from mlir import ir
+
+from smr.fortran.inputs import Inputs
+from smr.fortran.printer import Patch, print_plan
+from smr.fortran.program import Program
+from smr.fortran.source import Statement
+from smr.fortran.spelling import type_name
+from smr.fortran.structure import Node
+from smr.ir.nodes import Unsupported
+from smr.ir.walk import base_of, writes
+from smr.launcher.blas import is_routine
+from smr.mlir.plugin import new_context, quoted
+from smr.mlir.writer import Function, guarded_function
+from smr.normalise import normalise
+from smr.rules.pfa import Automaton
+from smr.search import Candidate, Match, search
+
+_LAST_LABEL = 99999
+
+
+def rewrite(
+    program: Program, automaton: Automaton, link_name: Callable[[str], str], module: str
+) -> tuple[bytes | None, list[Match]]:
+    """The text is None if nothing was replaced. `module` must be a name that no other file is given."""
+    lifted: dict[tuple[Node, ...], tuple[Inputs, set[str]]] = {}
+
+    def lift(run: Sequence[Node], name: str) -> Function:
+        block, inputs = program.lift(run)
+        form = normalise(block)
+        lifted[tuple(run)] = inputs, {base_of(place).name for place in writes(form.body)}
+        return guarded_function(name, form, attributes=f"smr.procedure = {quoted(program.link_name(run[0]))}")
+
+    defined = f"smr.defined = [{', '.join(map(quoted, program.defined))}]"
+    winners = search(program.sites(), lift, automaton, new_context(), defined)
+    callees = _Callees(program, automaton, link_name)
+    patches: dict[tuple[Node, ...], Patch] = {}
+    for winner in (each for each in winners if any(match.replaced for match in each.matches)):
+        run, name = tuple(site.source for site in winner.sites), f"smr_nest{len(patches)}"
+        # A rule's replacement may be one that only C can spell.
+        with suppress(Unsupported):
+            callee = partial(callees.declare, winner)
+            patches[run] = print_plan(winner.plan, winner.function.arguments, *lifted[run], callee, name)
+    matches = [match for winner in winners for match in winner.matches]
+    if not patches:
+        return None, matches
+    insertions: dict[Statement, list[str]] = {}
+    for statement, lines in _insertions(program, patches, module, callees):
+        insertions.setdefault(statement, []).extend(lines)
+    return program.source.with_insertions(insertions), matches
+
+
+class _Callees:
+    """The interfaces of what replacements call."""
+
+    def __init__(self, program: Program, automaton: Automaton, link_name: Callable[[str], str]) -> None:
+        self._automaton, self._link_name = automaton, link_name
+        self._text = "\n".join(line.text for line in program.source.lines).lower()
+        self.interfaces: dict[str, list[str]] = {}
+
+    def declare(self, candidate: Candidate[Node], call: ir.Operation) -> str:
+        assert candidate.module
+        symbol = str(call.attributes["callee"].value)
+        has_body = len(ir.SymbolTable(candidate.module.operation)[symbol].regions[0].blocks)
+        if has_body or symbol in self._automaton.texts or not re.fullmatch(r"\w{1,50}", symbol):
+            raise Unsupported(f"'{symbol}' cannot be called from Fortran")
+        # A compiler refuses two interfaces for one symbol, and may drop the call of a pure function.
+        if re.search(rf"\b{symbol.lower()}\b", self._text) or (call.results and not is_routine(symbol)):
+            raise Unsupported(f"'{symbol}' cannot be declared")
+        types = [type_name(str(value.type)) for value in call.operands]
+        dummies = [f"a{position}" for position in range(len(types))]
+        kind = f"{type_name(str(call.result.type))} function" if call.results else "subroutine"
+        self.interfaces[symbol] = [
+            f"pure {kind} smr_{symbol}({', '.join(dummies)}) bind(c, name='{self._link_name(symbol)}')",
+            "import",
+            *(f"{type_}, value :: {dummy}" for type_, dummy in zip(types, dummies, strict=True)),
+            f"end {kind.split()[-1]}",
+        ]
+        return f"smr_{symbol}"
+
+
+def _module(name: str, patches: list[Patch], callees: _Callees) -> list[str]:
+    runtime = (files("smr.fortran") / "runtime.f90").read_text().splitlines()
+    return [
+        f"module {name}",
+        "use, intrinsic :: iso_c_binding, only: c_loc, c_ptr",
+        "implicit none",
+        "private",
+        *(f"public :: smr_nest{number}, smr_nest{number}_applies" for number in range(len(patches))),
+        "interface",
+        *(line for interface in callees.interfaces.values() for line in interface),
+        "end interface",
+        *(line for line in runtime if line and not line.startswith("!")),
+        *(line for patch in patches for line in patch.procedures),
+        "end module",
+    ]
+
+
+def _insertions(
+    program: Program, patches: dict[tuple[Node, ...], Patch], module: str, callees: _Callees
+) -> Iterator[tuple[Statement, list[str]]]:
+    """In the order that they must have where several go in front of one statement."""
+    statements = program.source.statements
+    yield statements[0], _module(module, list(patches.values()), callees)
+    for unit in dict.fromkeys(run[0].unit for run in patches):
+        yield program.after(unit.head) if unit.has_header else unit.head, [f"use {module}"]
+    taken = {statement.label for statement in statements}
+    labels = (label for label in range(_LAST_LABEL, 0, -1) if label not in taken)
+    for (run, patch), label in zip(patches.items(), labels, strict=False):
+        # Nothing can follow a statement that also ends the loop around it.
+        ends_loop = run[-1].parent is not None and run[-1].parent.last is run[-1].last
+        opening = [f"if ({condition}) then" for condition in patch.conditions]
+        leave = "cycle" if ends_loop else f"goto {label}"
+        yield run[0].head, [*opening, patch.call, leave, *["end if"] * len(opening)]
+        if not ends_loop:
+            yield program.after(run[-1].last), [f"{label} continue"]

@@ -1,0 +1,96 @@
+"""Reads the Fortran sources of a gfortran or flang command as that compiler does."""
+
+import hashlib
+import os
+from pathlib import Path
+
+from smr.fortran.program import Program
+from smr.fortran.source import Dialect, Source
+from smr.launcher.arguments import Command
+from smr.launcher.running import MAX_PREPROCESSED_MIB, run_quietly
+
+# Traps and checks must fire as they would have, and these dialects change what statements mean.
+_FORBIDS_REWRITING = (
+    "-fcheck=", "-fbounds-check", "-std=f95", "-std=f2003", "-fdec", "-fd-lines-as-code", "-fbackslash",
+    "-ff2c", "-fwrapv", "-fno-strict-overflow", "-freal-4-", "-freal-8-", "-finteger-4-", "-fdefault-real-1",
+    "-fcoarray", "-funsigned", "-fno-underscoring", "-fdo-concurrent-to-openmp", "-fopenmp-targets",
+    "-fpreprocessed", "-fno-automatic-", "-falternative-parameter",
+)  # fmt: skip
+_FIXED_SUFFIXES = (".f", ".for", ".ftn", ".fpp", ".f77")
+
+
+def _last(command: Command, *prefixes: str) -> str:
+    return next((flag for flag in reversed(command.flags) if flag.startswith(prefixes)), "")
+
+
+def forbids_rewriting(command: Command) -> bool:
+    traps = _last(command, "-ffpe-trap=") not in ("", "-ffpe-trap=none")
+    return traps or bool(_last(command, *_FORBIDS_REWRITING))
+
+
+def _is_preprocessed(command: Command, path: Path) -> bool:
+    flag = _last(command, "-cpp", "-nocpp")
+    return flag == "-cpp" if flag else path.suffix.startswith(".F") or path.suffix == ".fpp"
+
+
+def _dialect(command: Command, path: Path, flang: bool) -> Dialect:
+    form = _last(command, "-ffixed-form", "-ffree-form")
+    fixed = form == "-ffixed-form" if form else path.suffix.lower() in _FIXED_SUFFIXES
+    flag = f"-f{'fixed' if fixed else 'free'}-line-length"
+    length = _last(command, flag)[len(flag) + 1 :] or ("72" if fixed else "none")
+    if flang and (not fixed or _is_preprocessed(command, path)):
+        # flang's preprocessor lays its output out anew.
+        length = "72" if fixed else "none"
+    wide_reals = command.is_on("default-real-8")
+    includes = tuple(map(Path, command.values("-I")))
+    written = tuple(map(Path, command.values("-J", "-module-dir")))
+    return Dialect(
+        fixed=fixed,
+        line_length=(int(length) or None) if length.isdigit() else None,
+        flang=flang,
+        threaded=any(map(command.is_on, ("openmp", "openmp-simd", "openacc"))),
+        conditional_lines=any(map(command.is_on, ("openmp", "openmp-simd" if flang else "openacc"))),
+        static_locals=not command.is_on("automatic", True) or command.is_on("save-main-program"),
+        integer_kind=8 if command.is_on("default-integer-8") else 4,
+        real_kind=8 if wide_reals else 4,
+        double_kind=16 if wide_reals and not command.is_on("default-double-8") else 8,
+        include_folders=includes + written,
+        module_folders=(Path(), *([] if flang else [path.parent]), *includes, *written),
+    )
+
+
+def is_flang(command: Command) -> bool:
+    return b"flang" in run_quietly([command.compiler, "--version"]).partition(b"\n")[0]
+
+
+def read_fortran(command: Command, path: Path, flang: bool) -> Program | None:
+    """None if the file is too large. Raises Unreadable."""
+    if _is_preprocessed(command, path):
+        text = run_quietly(command.preprocessing(str(path), language=None))
+    else:
+        text = path.read_bytes()
+    if len(text) > MAX_PREPROCESSED_MIB << 20:
+        return None
+    return Program(Source(text, path, _dialect(command, path, flang)))
+
+
+def module_name(command: Command, program: Program) -> str:
+    """The same in every build, but not for two objects that are made from one source."""
+    words = [word for each in command.arguments for word in each.words]
+    text = "\n".join([*words, *(line.text for line in program.source.lines)])
+    return f"smr_{hashlib.sha256(os.fsencode(text)).hexdigest()[:16]}"
+
+
+def write_copy(text: bytes, path: Path, folder: Path, flang: bool) -> Path:
+    """The name keeps the form, and the name of the output. gfortran looks for modules beside its input."""
+    for module in [] if flang else path.parent.glob("*.*mod"):
+        (folder / module.name).symlink_to(module.resolve())
+    (copy := folder / path.name).write_bytes(text)
+    return copy
+
+
+def second_run_flags(command: Command, folder: Path, dialects: list[Dialect]) -> list[str]:
+    """Modules are written once, by the first run. The second reads those, and drops its own."""
+    written = [f"-I{each}" for each in command.values("-J", "-module-dir")]
+    lengths = {each.line_length for each in dialects if each.flang and each.fixed}
+    return [*written, f"-J{folder}", *(["-ffixed-line-length=72"] if lengths == {72} else [])]

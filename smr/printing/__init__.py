@@ -1,0 +1,1 @@
+"""Prints plans as source code, in any language."""
