@@ -27,7 +27,11 @@ def print_plan(function: ir.Operation, arguments: list[Variable], callee: Callee
         name = c_name(variable.type, variable.unsigned)
         if isinstance(value.type, ir.MemRefType):
             printer.views[value] = View(
-                variable.name, name, _ZERO, is_variable=not variable.memref, only_element=variable.only_element
+                variable.name,
+                name,
+                _ZERO,
+                is_variable=not variable.memref,
+                only_element=variable.only_element,
             )
         else:
             printer.texts[value] = Text(variable.name, name, PREFIX if variable.type == "index" else POSTFIX)

@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING
 from pgc.source import FileError, Location, SourceError, report
 from smr.launcher.arguments import Command
 from smr.launcher.blas import find_blas
+from smr.launcher.running import LauncherError, run_quietly
 
 if TYPE_CHECKING:
     from smr.launcher.patching import Outcome
@@ -26,7 +27,7 @@ SECONDS_PER_FILE = 300
 USAGE = """\
 usage: smr-cc [--pfa FILE] COMPILER ARGS...
 
-Runs gcc or clang, replacing idioms in C files on the way, and adds BLAS when it links.
+Runs gcc, clang, gfortran or flang, replacing idioms on the way, and adds BLAS when it links.
 
   --pfa FILE    use these rules, from `smr build`, instead of the built-in ones
   SMR_STRICT=1  fail if smr-cc itself does, instead of warning and compiling the original
@@ -75,6 +76,9 @@ def _launch(words: list[str], pfa: Path | None) -> int:
     original = _start(words + libraries)
     if not sources:
         return _status(original)
+    # A Fortran file may use a module that this very command writes.
+    if len(sources) > 1 and any(each.is_fortran for each in command.arguments) and _status(original):
+        return _status(original)
     try:
         # In a child, because libclang and MLIR end the process when they fail.
         with (
@@ -91,7 +95,7 @@ def _launch(words: list[str], pfa: Path | None) -> int:
 
 
 def _search(command: Command, pfa: Path | None, folder: Path) -> "Outcome":
-    from smr.launcher.patching import LauncherError, patch_sources
+    from smr.launcher.patching import patch_sources
 
     def give_up(*_: object) -> None:
         raise LauncherError(f"the search took more than {SECONDS_PER_FILE} s for a file")
@@ -111,8 +115,8 @@ def _search(command: Command, pfa: Path | None, folder: Path) -> "Outcome":
 
 
 def _finish(command: Command, outcome: "Outcome", libraries: list[str], words: list[str]) -> None:
-    from smr.launcher.patching import LauncherError, run_quietly
-
+    for note in outcome.notes:
+        report(note, "note")
     for location, rule in outcome.reports:
         report(SourceError(location or Location("<unknown>", 1, 1), f"matches rule '{rule}'"), "remark")
     if not outcome.patched:

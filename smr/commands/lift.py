@@ -4,67 +4,97 @@ import os
 import shlex
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
-from itertools import count
+from collections.abc import Callable, Iterator
+from pathlib import Path
 
 from mlir import ir
 
 from pgc.command import write_output
 from pgc.source import FileError, Location
-from smr.c.program import Program, Statement
-from smr.ir.nodes import Unsupported
-from smr.launcher.arguments import Command
-from smr.launcher.patching import LauncherError, read_program
+from smr.ir.nodes import Block, Unsupported
+from smr.launcher.arguments import FORTRAN_SUFFIXES, Command
+from smr.launcher.fortran import forbids_rewriting, is_flang, read_fortran
+from smr.launcher.patching import read_program
+from smr.launcher.running import LauncherError
 from smr.mlir.plugin import new_context
 from smr.mlir.writer import Function, Writer, module_text
-from smr.normalise import normalise
-from smr.sites import Site, loops_below, loops_in
+from smr.normalise import NormalForm, normalise
+from smr.sites import Site, Source, loops_in
+
+Lifted = Iterator[tuple[Location, str, NormalForm | Exception]]
+"""For each loop: where it is, its procedure, and its form or why it has none."""
 
 
 def main(options: Namespace) -> int:
-    start = Location(str(options.file), 1, 1)
-    if not options.file.is_file() or options.file.suffix.lower() not in (".c", ".h", ".i"):
-        raise FileError(start, "expected a C file" if options.file.exists() else "there is no such file")
+    start, suffix = Location(str(options.file), 1, 1), options.file.suffix.lower()
+    if not options.file.is_file() or suffix not in (".c", ".h", ".i", *FORTRAN_SUFFIXES):
+        problem = "expected a C or Fortran file" if options.file.exists() else "there is no such file"
+        raise FileError(start, problem)
+    is_fortran = suffix in FORTRAN_SUFFIXES
+    compiler = (os.environ.get("FC") or "gfortran") if is_fortran else (os.environ.get("CC") or "cc")
     try:
-        program = read_program(
-            Command([*shlex.split(os.environ.get("CC") or "cc"), *options.flags]), str(options.file)
-        )
+        command = Command([*shlex.split(compiler), *options.flags])
+        loops = (_fortran_loops if is_fortran else _c_loops)(command, options.file)
     except LauncherError as error:
         print(error, file=sys.stderr)
         return 1
     except (OSError, ValueError) as error:
-        raise FileError(start, f"cannot run the C preprocessor: {error}") from None
-    if program is None:
-        raise FileError(start, "the file is too large, or has a pragma that forbids rewriting it")
-    if program.errors:
-        raise next(iter(program.errors.values()))
+        raise FileError(
+            start, f"cannot run the {'compiler' if is_fortran else 'C preprocessor'}: {error}"
+        ) from None
+    if loops is None:
+        raise FileError(start, "the file is too large, or a pragma or flag forbids rewriting it")
     notes: list[str] = []
-    numbers = count()
-    loops = [loop for block in program.sites(only_loops=True) for loop in loops_in(block)]
-    functions = list(_lifted(loops, program, numbers, notes))
+    functions: list[Function] = []
+    for location, procedure, form in loops:
+        if not isinstance(form, NormalForm):
+            why = form if isinstance(form, Unsupported) else "it is nested too deeply"
+            notes.append(f"{location}: not lifted: {why}")
+            continue
+        name, writer = f"{procedure}_{len(functions)}", Writer(form.body)
+        writer.statements(form.body)
+        functions.append(writer.function(name))
+        notes.append(f"{location}: @{name}({', '.join(map(str, functions[-1].arguments))})")
+        notes += [f"  assumes {assumption}" for assumption in form.assumptions]
     module = ir.Module.parse(module_text(functions), new_context())
     comments = "".join(f"// {line}\n" for note in notes for line in note.splitlines())
     write_output(None, [os.fsencode(f"{comments}{module}")])
     return 0
 
 
-def _lifted(
-    loops: list[Site[Statement]], program: Program, numbers: Iterator[int], notes: list[str]
-) -> Iterator[Function]:
-    """Each outermost loop that can be lifted, as a function of the variables that it uses."""
-    for loop in loops:
-        node = loop.source.node
+def _c_loops(command: Command, path: Path) -> Lifted | None:
+    if (program := read_program(command, str(path))) is None:
+        return None
+    if program.errors:
+        raise next(iter(program.errors.values()))
+    return _outermost(
+        program.sites(only_loops=True),
+        lambda loop: program.lift([loop]),
+        lambda loop: (loop.node.location, loop.procedure.node.cursor.spelling),
+    )
+
+
+def _fortran_loops(command: Command, path: Path) -> Lifted | None:
+    if forbids_rewriting(command) or (program := read_fortran(command, path, is_flang(command))) is None:
+        return None
+    return _outermost(
+        program.sites(),
+        lambda loop: program.lift([loop])[0],
+        lambda loop: (loop.head.location, loop.unit.name),
+    )
+
+
+def _outermost(
+    blocks: list[list[Site[Source]]],
+    lift: Callable[[Source], Block],
+    describe: Callable[[Source], tuple[Location, str]],
+) -> Lifted:
+    """Goes into a loop only if it cannot be lifted whole."""
+    for loop in (loop for block in blocks for loop in loops_in(block)):
         try:
-            form = normalise(program.lift([loop.source]), restructure=False)
+            form = normalise(lift(loop.source), restructure=False)
         except (Unsupported, RecursionError) as reason:
-            why = reason if isinstance(reason, Unsupported) else "it is nested too deeply"
-            notes.append(f"{node.location}: not lifted: {why}")
-            yield from _lifted(loops_below(loop), program, numbers, notes)
-            continue
-        name = f"{loop.source.procedure.node.cursor.spelling}_{next(numbers)}"
-        writer = Writer(form.body)
-        writer.statements(form.body)
-        function = writer.function(name)
-        notes.append(f"{node.location}: @{name}({', '.join(map(str, function.arguments))})")
-        notes += [f"  assumes {assumption}" for assumption in form.assumptions]
-        yield function
+            yield *describe(loop.source), reason
+            yield from _outermost(loop.blocks, lift, describe)
+        else:
+            yield *describe(loop.source), form

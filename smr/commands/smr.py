@@ -32,11 +32,13 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     lift = verbs.add_parser(
         "lift",
-        help="print a C file's loops as MLIR",
+        help="print a C or Fortran file's loops as MLIR",
         usage="smr lift FILE [-- COMPILER FLAGS]",
         allow_abbrev=False,
     )
-    lift.add_argument("file", type=Path, metavar="FILE", help="preprocessed with $CC, or cc")
+    lift.add_argument(
+        "file", type=Path, metavar="FILE", help="preprocessed with $CC or cc, or with $FC or gfortran"
+    )
 
     end = words.index("--") if words[:1] == ["lift"] and "--" in words else len(words)
     options = parser.parse_args(words[:end], argparse.Namespace(flags=words[end + 1 :]))

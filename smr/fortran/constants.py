@@ -71,9 +71,7 @@ def _kind(function: str, trees: list[Tree], scope: Scope) -> int | None:
         return width(type_) // 8 if isinstance(type_, str) else None
     if function not in ("selected_real_kind", "selected_int_kind"):
         return None
-    digits, exponent = (
-        whole_number(tree, scope) if tree else 0 for tree in arguments(trees, "p", "r")
-    )
+    digits, exponent = (whole_number(tree, scope) if tree else 0 for tree in arguments(trees, "p", "r"))
     if function == "selected_int_kind":
         return next((kind for kind, most in _INTEGER_RANGES.items() if max(digits, exponent) <= most), None)
     kinds = {**(_FLANG_HALVES if scope.dialect.flang else {}), **_REALS}

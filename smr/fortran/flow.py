@@ -79,7 +79,9 @@ class Flow:
         successors = self._following[node] | self._inside[node]
         successors = successors.union(*(self._labelled[label] for label in self._jumps[node]))
         if action(node.head).startswith(("exit", "cycle")):
-            return successors.union(*(self._around(each) for each in node.ancestors() if each in self._inside))
+            return successors.union(
+                *(self._around(each) for each in node.ancestors() if each in self._inside)
+            )
         return successors
 
     def is_read_after(self, nest: Node, name: str, means_same: Callable[[Node], bool]) -> bool:

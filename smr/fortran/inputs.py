@@ -76,7 +76,11 @@ class Inputs:
     def _scalar(self, path: str, type_: str, symbol: Symbol) -> Variable:
         if type_ == "i1" and symbol.attributes & {"equivalence", "common"}:
             raise Unsupported(f"'{path}' may share its storage")
-        if type_ == "i1" or "parameter" in symbol.attributes or ("%" not in path and self._meaning(path).private):
+        if (
+            type_ == "i1"
+            or "parameter" in symbol.attributes
+            or ("%" not in path and self._meaning(path).private)
+        ):
             return Variable(path, type_, wraps=False)
         # Even where the standard forbids it, programs pass an element together with its array.
         cell = Variable(path, type_, f"memref<?x{type_}>", only_element=path)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from functools import reduce
 
 from pgc.source import Location
 from smr.fortran import operators
@@ -150,8 +149,10 @@ class Lifter:
             raise Unsupported(f"it asks for the '{name}' of something other than a dimension of an array")
         if name != "size":
             return self._inputs.bound(name, path, axes[0])
-        extents = (self._inputs.extent(path, each) for each in axes)
-        return reduce(lambda a, b: binary("muli", a, b), extents, integer(1, "index"))
+        size, *others = (self._inputs.extent(path, each) for each in axes)
+        for extent in others:
+            size = binary("muli", size, extent)
+        return size
 
 
 def _designator(tree: Tree) -> tuple[str, list[Tree] | None]:
@@ -159,6 +160,8 @@ def _designator(tree: Tree) -> tuple[str, list[Tree] | None]:
     *owners, last = tree.items if kind_of(tree) == "Data_Ref" else [tree]
     name, subscripts = reference(last) or (str(last), None)
     path = "%".join([*map(str, owners), name])
-    if not re.fullmatch(rf"{NAME}(%{NAME})*", path) or not (subscripts is not None or kind_of(last) == "Name"):
+    if not re.fullmatch(rf"{NAME}(%{NAME})*", path) or not (
+        subscripts is not None or kind_of(last) == "Name"
+    ):
         raise Unsupported(f"it uses the expression '{tree}'")
     return path, subscripts

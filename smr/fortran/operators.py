@@ -65,7 +65,9 @@ def unary(operator: str, operand: Expression) -> Expression:
     if operator == "+":
         return operand
     if isinstance(operand, Constant):
-        return number(-(real_value(operand) if is_float(operand.type) else int(operand.literal)), operand.type)
+        return number(
+            -(real_value(operand) if is_float(operand.type) else int(operand.literal)), operand.type
+        )
     if is_float(operand.type):
         return Op("arith.negf", operand.type, (operand,))
     return infix("-", integer(0, operand.type), operand)

@@ -39,7 +39,12 @@ class _Dummy:
 
 
 def print_plan(
-    function: ir.Operation, arguments: list[Variable], inputs: Inputs, written: set[str], callee: Callee, name: str
+    function: ir.Operation,
+    arguments: list[Variable],
+    inputs: Inputs,
+    written: set[str],
+    callee: Callee,
+    name: str,
 ) -> Patch:
     language = Fortran()
     printer = Printer(language, callee)
@@ -83,11 +88,11 @@ def _ends(dummies: list[_Dummy], inputs: Inputs) -> tuple[list[_Dummy], list[str
     ends, tests = [], []
     for array in (each for each in dummies if each.is_array and each.actual in inputs.ends):
         first, last, count = inputs.ends[array.actual]
-        name = array.name
+        name, size = array.name, width(array.type) // 8
         ends += [_Dummy(f"{name}_first", array.type, first), _Dummy(f"{name}_last", array.type, last)]
         ends.append(_Dummy(f"{name}_count", "index", count, by_value=True))
         tests += [
             f"smr_distance(c_loc({name}(0)), c_loc({name}_first)) == 0",
-            f"smr_distance(c_loc({name}(0)), c_loc({name}_last)) == ({name}_count - 1) * {width(array.type) // 8}",
+            f"smr_distance(c_loc({name}(0)), c_loc({name}_last)) == ({name}_count - 1) * {size}",
         ]
     return ends, tests

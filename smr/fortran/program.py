@@ -30,15 +30,22 @@ def _link_name(statement: Statement, name: str) -> str:
     return statement.strings[-1].strip() if statement.strings else name
 
 
+def _aliased(unit: Node) -> set[str]:
+    """The names that `associate` and its relatives may give another name."""
+    return set().union(*(mentions(node.head) for node in unit.executed() if node.kind and "=>" in node.head.text))
+
+
 class Program:
     def __init__(self, source: Source) -> None:
         self.source = source
         self.units = program_units(source.statements)
         self._scopes = Scopes(self.units, source.dialect)
         self._positions = {statement: at for at, statement in enumerate(source.statements)}
-        self._flow = cache(Flow)
+        self._flow, self._aliased, self._obstacle = cache(Flow), cache(_aliased), cache(self._obstacle_in)
         self._mentioned = cache(self._names_in)
-        self._sees_exceptions = any(re.match(r"use(,\w+::|::)?ieee_", each.text) for each in source.statements)
+        self._sees_exceptions = any(
+            re.match(r"use(,\w+::|::)?ieee_", each.text) for each in source.statements
+        )
 
     def statements(self, first: Node, last: Node | None = None) -> list[Statement]:
         return self.source.statements[self._positions[first.head] : self._positions[(last or first).last] + 1]
@@ -76,14 +83,23 @@ class Program:
     def lift(self, run: Sequence[Node]) -> tuple[Block, Inputs]:
         """Raises Unsupported, or Unreadable for the declarations around the statements."""
         unit = run[0].unit
-        if self._sees_exceptions:
-            raise Unsupported("the file uses an IEEE module")
-        if any(each.threaded for each in self.statements(unit)):
-            raise Unsupported("its procedure has OpenMP or OpenACC directives")
+        if obstacle := self._obstacle(unit):
+            raise Unsupported(obstacle)
         if any(each.label in self._flow(unit).targets for each in self.statements(run[0], run[-1])[1:]):
             raise Unsupported("a statement in it is the target of a jump")
         inputs = Inputs(cache(partial(self._meaning, run[-1])), partial(self._is_intrinsic, run[0]))
         return Lifter(self._scopes.around(run[0]), inputs).block(run), inputs
+
+    def _obstacle_in(self, unit: Node) -> str | None:
+        if self._sees_exceptions:
+            return "the file uses an IEEE module"
+        if any(each.threaded for each in self.statements(unit)):
+            return "its procedure has OpenMP directives"
+        if any(each.head.text.startswith("entry") for each in unit.declarations):
+            return "its procedure has several entries, so an argument may be missing"
+        if any("smr_" in each.text for each in self.statements(list(unit.ancestors())[-1])):
+            return "a name with 'smr_' might clash with those of a patch"
+        return None
 
     def _names_in(self, unit: Node) -> set[str]:
         """Those in its own statements, which make a variable that is never declared its own."""
@@ -101,11 +117,13 @@ class Program:
     def _meaning(self, nest: Node, name: str) -> Meaning:
         unit, scope = nest.unit, self._scopes.around(nest)
         if (symbol := scope.find(name)) is None:
-            hosts = (each for each in unit.ancestors() if each.kind != "module" and name in self._mentioned(each))
+            hosts = (
+                each for each in unit.ancestors() if each.kind != "module" and name in self._mentioned(each)
+            )
             symbol = Symbol(owner=self._scopes.inside([unit, *hosts][-1]))
         inside = [each for each in nest.ancestors() if each.kind and each.unit is unit and each is not nest]
-        is_own = symbol.owner in map(self._scopes.inside, inside)
-        private = is_own and not symbol.attributes & _SHARED
+        is_own = any(symbol.owner is self._scopes.inside(each) for each in inside)
+        private = is_own and not symbol.attributes & _SHARED and name not in self._aliased(unit)
 
         def is_read_later() -> bool:
             owner = symbol.owner
@@ -123,4 +141,5 @@ class Program:
     def _borrows(self, procedure: Node, name: str) -> bool:
         """Whether an internal procedure may use its host's variable."""
         is_mentioned = any(name in mentions(each) for each in self.statements(procedure))
-        return is_mentioned and name not in self._scopes.inside(procedure).symbols
+        own = self._scopes.inside(procedure).symbols.get(name) if is_mentioned else None
+        return is_mentioned and not (own and (own.type or "dummy" in own.attributes))

@@ -52,7 +52,9 @@ class Scopes:
         return self._modules[name]
 
     def _compiled(self, name: str) -> Scope:
-        path = next(filter(Path.is_file, (each / f"{name}.mod" for each in self._dialect.module_folders)), None)
+        path = next(
+            filter(Path.is_file, (each / f"{name}.mod" for each in self._dialect.module_folders)), None
+        )
         if path is None:
             raise Unsupported(f"there is no {name}.mod")
         if not self._dialect.flang:

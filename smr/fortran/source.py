@@ -17,7 +17,7 @@ MAX_INCLUDE_DEPTH = 16
 _MARKER = re.compile(r'#\s*(?:line)?\s*(?:(\d+)(?:\s+"(.*)"[\s\d]*)?|"(.*)"\s+(\d+))\s*$')
 _INCLUDE = re.compile(r"""\s*include\s*(['"])(.+?)\1\s*(?:!.*)?$""", re.IGNORECASE)
 _TOKEN = re.compile(r"""['"!;]|[(,/=]\s*(\d+)[hH]|[^'"!;(,/=]+|.""")
-_DIRECTIVE = re.compile(r"(?:\s*!|[c*])(\$omp|\$acc|\w+\$)", re.IGNORECASE)
+_DIRECTIVE = re.compile(r"(?:\s*!|[c*])(\$omp|\w+\$)", re.IGNORECASE)
 
 
 class Unreadable(SourceError):
@@ -32,9 +32,7 @@ class Dialect:
     line_length: int | None = None
     flang: bool = False
     threaded: bool = False
-    """OpenMP or OpenACC directives are obeyed."""
-    conditional_lines: bool = False
-    """Lines behind `!$` are code."""
+    """OpenMP directives are obeyed, and lines behind `!$` are code."""
     static_locals: bool = False
     integer_kind: int = 4
     real_kind: int = 4
@@ -60,7 +58,7 @@ class Statement:
     label: int | None = None
     strings: list[str] = field(default_factory=list)
     threaded: bool = False
-    """It follows an OpenMP or OpenACC directive."""
+    """It follows an OpenMP directive."""
 
     @cached_property
     def outline(self) -> str:
@@ -120,7 +118,7 @@ class Source:
 
     def _plain(self, line: str) -> str:
         """Without a sentinel that hides nothing, or a tab that stands for columns."""
-        if self.dialect.conditional_lines:
+        if self.dialect.threaded:
             sentinel = r"^()[!cC*]\$(?=[\s\d]{3}|\t)" if self.dialect.fixed else r"^(\s*)!\$(?=[\s&])"
             line = re.sub(sentinel, r"\1  ", line)
         if self.dialect.fixed and (tab := re.match(r"([ \d]{0,5})\t([1-9]?)", line)):
@@ -166,6 +164,8 @@ class _Scanner:
             code = text.lstrip()
             is_comment = code[:1] in ("", "!") and not (fixed and text.startswith("     !"))
             if is_comment or (fixed and text[0] in "cC*dD"):
+                if re.match(r"\s*.dir\$\s*(?:fixed|free)", text, re.IGNORECASE):
+                    raise Unreadable(Location(line.file, line.number, 1), "the source form changes")
                 if directive := _DIRECTIVE.match(text):
                     directives.append(index)
                     threaded |= self._dialect.threaded and directive[1].startswith("$")

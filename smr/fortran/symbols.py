@@ -70,7 +70,9 @@ class Scope:
         """None if nothing declares it. Raises Unsupported if something unreadable might."""
         if self.obstacle:
             raise Unsupported(str(self.obstacle))
-        return self.symbols.get(name) or self._used(name) or (self.host.find(name) if self.host else None)
+        symbol = self.symbols.get(name) or self._used(name) or (self.host.find(name) if self.host else None)
+        # An access statement alone makes a variable of a module.
+        return symbol or (self.declare(name) if name in self.access else None)
 
     def _used(self, name: str) -> Symbol | None:
         doubt = None

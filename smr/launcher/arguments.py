@@ -1,4 +1,4 @@
-"""Reads a gcc or clang command line, and derives the other commands that smr-cc runs from it."""
+"""Reads a gcc, clang or flang command line, and derives the other commands that smr-cc runs from it."""
 
 import os
 import re
@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 MAX_RESPONSE_DEPTH = 16
+FORTRAN_SUFFIXES = (".f", ".for", ".ftn", ".fpp", ".f90", ".f95", ".f03", ".f08")
 _WRAPPERS = {"ccache", "sccache", "distcc", "icecc"}
 _WITH_VALUE = {
     "-A", "-B", "-D", "-F", "-I", "-J", "-L", "-MF", "-MJ", "-MQ", "-MT", "-T", "-U", "-Xassembler",
@@ -15,8 +16,10 @@ _WITH_VALUE = {
     "-e", "-idirafter", "-imacros", "-imultilib", "-include", "-include-pch", "-iprefix", "-iquote",
     "-isysroot", "-isystem", "-iwithprefix", "-iwithprefixbefore", "-l", "-mllvm", "-o", "-resource-dir",
     "-specs", "-target", "-u", "-wrapper", "-x", "-z", "--config", "--include", "--language", "--output",
-    "--param", "--serialize-diagnostics", "--sysroot",
+    "--param", "--serialize-diagnostics", "--sysroot", "-Xflang", "-mmlir", "-module-dir", "-module-suffix",
+    "-fintrinsic-modules-path",
 }  # fmt: skip
+_MODULE_FOLDER = ("-J", "-module-dir")
 _NO_CODE = {"-E", "-M", "-MM", "-fsyntax-only", "-###", "--version", "--help", "--preprocess", "--analyze"}
 _NO_LINK = {"-c", "-S", "-r", "--compile", "--assemble"}
 # The first run has written these files already, from the original.
@@ -81,6 +84,10 @@ class Argument:
         return self.words[0] if self.language is None else ""
 
     @property
+    def is_fortran(self) -> bool:
+        return self.language == "none" and Path(self.words[0]).suffix.lower() in FORTRAN_SUFFIXES
+
+    @property
     def is_header(self) -> bool:
         if self.language == "none":
             return Path(self.words[0]).suffix.lower() in (".h", ".hh", ".hp", ".hpp", ".hxx", ".h++", ".tcc")
@@ -122,6 +129,9 @@ class Command:
     def _words(self, *prefixes: str) -> list[str]:
         return [word for each in self.arguments if each.flag.startswith(prefixes) for word in each.words]
 
+    def values(self, *options: str) -> list[str]:
+        return [self._value(each) for each in self.arguments if each.flag.startswith(options)]
+
     def is_on(self, feature: str, default: bool = False) -> bool:
         """The last of `-fFEATURE` and `-fno-FEATURE` counts."""
         states = [
@@ -142,8 +152,8 @@ class Command:
 
     @property
     def sources(self) -> list[int]:
-        """The positions of the C files that may be rewritten."""
-        outputs = [self._value(each) for each in self.arguments if each.flag.startswith(("-o", "--output"))]
+        """The positions of the C and Fortran files that may be rewritten."""
+        outputs = self.values("-o", "--output")
         files = [each.words[0] for each in self.arguments if each.language]
         # The command may run twice, which a stream would not survive.
         streams = any(
@@ -161,6 +171,7 @@ class Command:
             position
             for position, each in enumerate(self.arguments)
             if each.language == "c"
+            or each.is_fortran
             or (each.language == "none" and by_suffix and each.words[0].endswith(".c"))
         ]
 
@@ -173,7 +184,7 @@ class Command:
         """The compiler, with the flags that decide which libraries it can link."""
         return [self.compiler, *self._words(*_FOR_LINKER_PROBE)]
 
-    def preprocessing(self, *inputs: str) -> list[str]:
+    def preprocessing(self, *inputs: str, language: str | None = "c") -> list[str]:
         dropped = (*_SIDE_OUTPUTS, "-o", "--output", "-x", "--language")
         options = [
             word
@@ -183,14 +194,24 @@ class Command:
             and each.flag not in _NO_LINK | _SHAPES_PREPROCESSED_TEXT
             for word in each.words
         ]
-        return [self.compiler, *options, "-w", "-E", "-x", "c", *inputs]
+        return [self.compiler, *options, "-w", "-E", *(["-x", language] if language else []), *inputs]
 
     def with_patches(self, patched: Mapping[int, Path]) -> list[str]:
         """The same job, quietly, with preprocessed files in the place of some sources."""
         words = [self.compiler]
+        dropped = (*_SIDE_OUTPUTS, "-finput-charset")
+        fortran = [copy for position, copy in patched.items() if self.arguments[position].is_fortran]
+        preprocesses = [flag for flag in self.flags if flag in ("-cpp", "-nocpp")][-1:] == ["-cpp"]
         for position, each in enumerate(self.arguments):
-            if position in patched:
+            if position in patched and each.is_fortran:
+                words.append(str(patched[position]))
+            elif position in patched:
                 words += ["-x", "cpp-output", str(patched[position]), "-x", str(each.language)]
-            elif not each.flag.startswith((*_SIDE_OUTPUTS, "-finput-charset")):
+            elif fortran and each.is_fortran and preprocesses:
+                words += ["-x", "f95-cpp-input", *each.words, "-x", "none"]
+            elif not each.flag.startswith((*dropped, *(("-cpp", *_MODULE_FOLDER) if fortran else ()))):
                 words += each.words
+        if fortran:
+            # The first run has written the modules. This one reads those, and its own are thrown away.
+            words += [*(f"-I{each}" for each in self.values(*_MODULE_FOLDER)), f"-J{fortran[0].parents[1]}"]
         return [*words, "-w"]

@@ -8,6 +8,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 _SYSTEM_LIBRARIES = ("-lopenblas", "-lblas", "-lcblas")
+_PROBES = {
+    ".c": "char {0}(void); int main(void) {{ return {0}(); }}\n",
+    ".f90": "interface; subroutine {0}() bind(c); end; end interface; call {0}; end\n",
+}
 _ROUTINE = re.compile(r"cblas_\w+|i?[sdcz][a-z0-9]{2,5}_")
 
 
@@ -42,14 +46,21 @@ def find_blas(compiler: list[str]) -> Blas | None:
     """Asked anew by every command. It takes one small link, and a cache would outlive the truth."""
     support = ("-lpthread", "-lm") if any(word.lstrip("-").startswith("static") for word in compiler) else ()
     choices = [Blas((library, *support)) for library in _SYSTEM_LIBRARIES] + list(filter(None, [bundled()]))
+    is_fortran = re.search(r"fort|flang|f77|f9[05]", Path(compiler[0]).name)
+    suffix, language = (".f90", []) if is_fortran else (".c", ["-x", "c"])
     with TemporaryDirectory(prefix="smr-") as folder:
         for blas in choices:
-            routine = blas.symbol("cblas_dgemm")
-            program = f"char {routine}(void); int main(void) {{ return {routine}(); }}\n"
-            command = [*compiler, "-w", "-x", "c", "-", "-o", str(Path(folder, "probe")), *blas.link_flags]
-            if (
-                subprocess.run(command, input=program.encode(), capture_output=True, check=False).returncode
-                == 0
-            ):
+            probe = Path(folder, f"probe{suffix}")
+            probe.write_text(_PROBES[suffix].format(blas.symbol("cblas_dgemm")))
+            command = [
+                *compiler,
+                "-w",
+                *language,
+                str(probe),
+                "-o",
+                str(probe.with_suffix("")),
+                *blas.link_flags,
+            ]
+            if subprocess.run(command, capture_output=True, check=False).returncode == 0:
                 return blas
     return None

@@ -14,9 +14,9 @@ _FORBIDS_REWRITING = (
     "-fcheck=", "-fbounds-check", "-std=f95", "-std=f2003", "-fdec", "-fd-lines-as-code", "-fbackslash",
     "-ff2c", "-fwrapv", "-fno-strict-overflow", "-freal-4-", "-freal-8-", "-finteger-4-", "-fdefault-real-1",
     "-fcoarray", "-funsigned", "-fno-underscoring", "-fdo-concurrent-to-openmp", "-fopenmp-targets",
-    "-fpreprocessed", "-fno-automatic-", "-falternative-parameter",
+    "-fpreprocessed", "-fopenacc", "-falternative-parameter",
 )  # fmt: skip
-_FIXED_SUFFIXES = (".f", ".for", ".ftn", ".fpp", ".f77")
+_FIXED_SUFFIXES = (".f", ".for", ".ftn", ".fpp")
 
 
 def _last(command: Command, *prefixes: str) -> str:
@@ -25,7 +25,9 @@ def _last(command: Command, *prefixes: str) -> str:
 
 def forbids_rewriting(command: Command) -> bool:
     traps = _last(command, "-ffpe-trap=") not in ("", "-ffpe-trap=none")
-    return traps or bool(_last(command, *_FORBIDS_REWRITING))
+    # Compilers disagree on whether this alone makes code of the lines behind `!$`.
+    unclear = command.is_on("openmp-simd") and not command.is_on("openmp")
+    return traps or unclear or bool(_last(command, *_FORBIDS_REWRITING))
 
 
 def _is_preprocessed(command: Command, path: Path) -> bool:
@@ -38,18 +40,14 @@ def _dialect(command: Command, path: Path, flang: bool) -> Dialect:
     fixed = form == "-ffixed-form" if form else path.suffix.lower() in _FIXED_SUFFIXES
     flag = f"-f{'fixed' if fixed else 'free'}-line-length"
     length = _last(command, flag)[len(flag) + 1 :] or ("72" if fixed else "none")
-    if flang and (not fixed or _is_preprocessed(command, path)):
-        # flang's preprocessor lays its output out anew.
-        length = "72" if fixed else "none"
     wide_reals = command.is_on("default-real-8")
     includes = tuple(map(Path, command.values("-I")))
     written = tuple(map(Path, command.values("-J", "-module-dir")))
     return Dialect(
         fixed=fixed,
-        line_length=(int(length) or None) if length.isdigit() else None,
+        line_length=(int(length) or None) if length.isdigit() and (fixed or not flang) else None,
         flang=flang,
-        threaded=any(map(command.is_on, ("openmp", "openmp-simd", "openacc"))),
-        conditional_lines=any(map(command.is_on, ("openmp", "openmp-simd" if flang else "openacc"))),
+        threaded=command.is_on("openmp"),
         static_locals=not command.is_on("automatic", True) or command.is_on("save-main-program"),
         integer_kind=8 if command.is_on("default-integer-8") else 4,
         real_kind=8 if wide_reals else 4,
@@ -64,14 +62,16 @@ def is_flang(command: Command) -> bool:
 
 
 def read_fortran(command: Command, path: Path, flang: bool) -> Program | None:
-    """None if the file is too large. Raises Unreadable."""
-    if _is_preprocessed(command, path):
-        text = run_quietly(command.preprocessing(str(path), language=None))
-    else:
+    """None if the file must be left alone. Raises Unreadable."""
+    dialect = _dialect(command, path, flang)
+    if not _is_preprocessed(command, path):
         text = path.read_bytes()
-    if len(text) > MAX_PREPROCESSED_MIB << 20:
+    elif flang and dialect.fixed and dialect.line_length != 72:
+        # flang's preprocessor writes lines of 72 columns, whatever it reads.
         return None
-    return Program(Source(text, path, _dialect(command, path, flang)))
+    else:
+        text = run_quietly(command.preprocessing(str(path), language=None))
+    return Program(Source(text, path, dialect)) if len(text) <= MAX_PREPROCESSED_MIB << 20 else None
 
 
 def module_name(command: Command, program: Program) -> str:
@@ -82,15 +82,10 @@ def module_name(command: Command, program: Program) -> str:
 
 
 def write_copy(text: bytes, path: Path, folder: Path, flang: bool) -> Path:
-    """The name keeps the form, and the name of the output. gfortran looks for modules beside its input."""
+    """Its name keeps the form and the name of the output, and asks for no more preprocessing."""
+    # gfortran looks for modules beside its input.
     for module in [] if flang else path.parent.glob("*.*mod"):
-        (folder / module.name).symlink_to(module.resolve())
-    (copy := folder / path.name).write_bytes(text)
+        (folder / module.name).symlink_to(module.absolute())
+    copy = folder / path.with_suffix(".f" if path.suffix.lower() in _FIXED_SUFFIXES else ".f90").name
+    copy.write_bytes(text)
     return copy
-
-
-def second_run_flags(command: Command, folder: Path, dialects: list[Dialect]) -> list[str]:
-    """Modules are written once, by the first run. The second reads those, and drops its own."""
-    written = [f"-I{each}" for each in command.values("-J", "-module-dir")]
-    lengths = {each.line_length for each in dialects if each.flang and each.fixed}
-    return [*written, f"-J{folder}", *(["-ffixed-line-length=72"] if lengths == {72} else [])]

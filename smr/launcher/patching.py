@@ -3,20 +3,20 @@
 import os
 import platform
 import re
-import subprocess
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from pgc.source import Location
+from pgc.source import Location, SourceError
 from smr.c.program import Dialect, Program
 from smr.launcher.arguments import Command
 from smr.launcher.blas import Blas, find_blas, is_routine
+from smr.launcher.running import MAX_PREPROCESSED_MIB, LauncherError, run_quietly
 from smr.rules.builtin import open_automaton
-from smr.rules.pfa import SourceText
+from smr.rules.pfa import Automaton, SourceText
 from smr.sites import loops_in
 
-MAX_PREPROCESSED_MIB = 64
 _STRICT_FLOATS = re.compile(
     rb"^[ \t]*#[ \t]*pragma\b.*(?:FENV_ACCESS\s+ON|FENV_ROUND|fp\s+exceptions|float_control|-math|-nans)"
     rb"|optimize_*\s*\([^)]*(?:(?:rounding|trapping)-math|signaling-nans)",
@@ -31,24 +31,13 @@ _WRAPPING = re.compile(rb"optimize_*\s*\(?[^)\n]*(?:wrapv|no-strict-overflow)")
 _APPENDED = b"typedef int smr_appended_text;"
 
 
-class LauncherError(Exception):
-    """Something that smr-cc needs has failed."""
-
-
 @dataclass
 class Outcome:
     patched: dict[int, Path] = field(default_factory=dict)
     reports: list[tuple[Location | None, str]] = field(default_factory=list)
     """Of the rules without a replacement."""
-
-
-def run_quietly(command: list[str]) -> bytes:
-    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
-    if done.returncode:
-        raise LauncherError(
-            os.fsdecode(done.stderr).strip() or f"{command[0]} ended with status {done.returncode}"
-        )
-    return done.stdout
+    notes: list[SourceError] = field(default_factory=list)
+    """Of the files that could not be read."""
 
 
 def read_program(command: Command, source: str) -> Program | None:
@@ -86,6 +75,9 @@ def patch_sources(command: Command, pfa: Path | None, folder: Path) -> Outcome:
     with open_automaton(pfa) as automaton:
         for position in command.sources:
             source = command.arguments[position].words[0]
+            if command.arguments[position].is_fortran:
+                _patch_fortran(command, position, automaton, link_name, folder, outcome)
+                continue
             program = read_program(command, source)
             if not program or (
                 automaton.single_loops and not any(map(loops_in, program.sites(only_loops=True)))
@@ -108,6 +100,36 @@ def patch_sources(command: Command, pfa: Path | None, folder: Path) -> Outcome:
             )
             outcome.patched[position] = copy
     return outcome
+
+
+def _patch_fortran(
+    command: Command,
+    position: int,
+    automaton: Automaton,
+    link_name: Callable[[str], str],
+    folder: Path,
+    outcome: Outcome,
+) -> None:
+    from smr.fortran.source import Unreadable  # C files need none of this, nor fparser
+    from smr.launcher import fortran
+
+    if fortran.forbids_rewriting(command):
+        return
+    path, flang = Path(command.arguments[position].words[0]), fortran.is_flang(command)
+    try:
+        program = fortran.read_fortran(command, path, flang)
+        if not program or (automaton.single_loops and not any(map(loops_in, program.sites()))):
+            return
+        from smr.fortran.rewrite import rewrite
+
+        text, matches = rewrite(program, automaton, link_name, fortran.module_name(command, program))
+    except Unreadable as error:
+        outcome.notes.append(SourceError(error.location, f"smr-cc left this file as it is: {error.message}"))
+        return
+    outcome.reports += [(match.location, match.rule) for match in matches if not match.replaced]
+    if text is not None:
+        (folder / str(position)).mkdir()
+        outcome.patched[position] = fortran.write_copy(text, path, folder / str(position), flang)
 
 
 def _preprocessed_text(

@@ -241,7 +241,9 @@ class Printer(Generic[Text]):
         language = self._language
         if op.name == "smr.disjoint":
             views = sorted((view, self.views[op.operands[1]]), key=lambda each: str(language.pointer(each)))
-            parts = [(language.pointer(v), language.element_size(v), self._reach(v.dimensions())) for v in views]
+            parts = [
+                (language.pointer(v), language.element_size(v), self._reach(v.dimensions())) for v in views
+            ]
             return language.call("smr_disjoint", [*parts[0], *parts[1]])
         if op.name == "smr.injective":
             dimensions = sorted(view.dimensions(), key=str)

@@ -1,0 +1,148 @@
+"""Fortran through smr-cc and smr lift. Whole programs are in tests/cases."""
+
+import pytest
+from support import assert_same_numbers, need, run, run_traced, write
+
+COMPILERS = ["gfortran", "flang-22"]
+DOT = """\
+program main
+  {head}
+  real(8) :: x(100), s
+  x = 1; s = 0
+  do i = 1, 100
+    s = s + x(i) * x(i)
+    {body}
+  end do
+  print '(a, f8.1)', 'd ', s
+end program
+"""
+
+
+def smr_cc(folder, compiler, *arguments):
+    return run("smr-cc", need(compiler), "-O2", *arguments, cwd=folder, env={"SMR_STRICT": "1"})
+
+
+def is_rewritten(folder, name, *flags):
+    done = smr_cc(folder, "gfortran", *flags, "-c", name, "-o", "out.o")
+    assert not done.stderr
+    return "cblas_" in run("nm", "-u", folder / "out.o").stdout
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+def test_modules_and_includes_of_other_files(compiler, tmp_path):
+    write(
+        tmp_path / "src/kinds.f90",
+        """\
+module kinds
+  use iso_c_binding, only: c_double
+  integer, parameter :: wp = c_double, rows = 70
+  type :: base
+    real(wp), allocatable :: v(:)
+  end type
+  type, extends(base) :: grid
+    class(base), allocatable :: inner
+  end type
+  real(wp) :: table(0:rows, 3)
+  real(wp), pointer :: view(:)
+end module
+""",
+    )
+    write(tmp_path / "headers/sizes.inc", "integer, parameter :: n = rows - 1\n")
+    write(
+        tmp_path / "src/main.F90",
+        """\
+module work
+  use kinds, real_kind => wp
+  include 'sizes.inc'
+contains
+  real(real_kind) function total(g)
+    type(grid) :: g
+    total = 0
+    do i = 1, n
+      total = total + g%v(i) * table(i, 2)
+    end do
+    do i = 1, n
+      g%inner%v(i) = g%inner%v(i) + total * view(i)
+    end do
+  end function
+end module
+use work
+type(grid) :: g
+allocate(g%inner, view(n))
+g%v = [(i, i = 1, n)]; g%inner%v = g%v; view = 3; table = reshape([(i, i = 1, 213)], [71, 3])
+print '(a, f12.1)', 'd ', total(g)
+print '(a, f12.1)', 'd ', g%inner%v(n)
+end
+""",
+    )
+    (tmp_path / "modules").mkdir()
+    flags = ["-Jmodules", "-Iheaders", "-cpp", "-Wl,-z,lazy", "src/kinds.f90", "src/main.F90", "-o"]
+    smr_cc(tmp_path, compiler, *flags, "after")
+    written = {path.name: path.read_bytes() for path in tmp_path.rglob("*.mod")}
+    run(compiler, "-O2", *flags, "before", cwd=tmp_path)
+    assert written == {path.name: path.read_bytes() for path in (tmp_path / "modules").iterdir()}
+    after, called = run_traced(tmp_path / "after")
+    assert_same_numbers(run(tmp_path / "before").stdout, after)
+    assert {"cblas_ddot", "cblas_daxpy"} <= {name.removeprefix("scipy_") for name in called}
+
+
+@pytest.mark.parametrize(
+    ("flags", "rewritten"),
+    [
+        (["-std=f2008", "-pedantic-errors", "-ffree-line-length-40"], True),
+        (["-ffpe-trap=invalid"], False),
+        (["-fcheck=bounds"], False),
+        (["-freal-8-real-16"], False),
+    ],
+)
+def test_flags(flags, rewritten, tmp_path):
+    write(tmp_path / "dot.f90", DOT.format(head="", body=""))
+    assert is_rewritten(tmp_path, "dot.f90", *flags) == rewritten
+
+
+def test_sentinels_count_only_under_openmp(tmp_path):
+    write(tmp_path / "dot.f90", DOT.format(head="", body="!$ call random_number(s)"))
+    assert is_rewritten(tmp_path, "dot.f90")
+    assert not is_rewritten(tmp_path, "dot.f90", "-fopenmp")
+
+
+def test_a_blas_routine_does_not_call_itself(tmp_path):
+    loop = "(x)\nreal(8) x(99)\ndo i = 1, 99\nx(i) = 2 * x(i)\nend do\nend\n"
+    write(tmp_path / "own.f90", f"subroutine dscal{loop}subroutine twice{loop}")
+    assert not is_rewritten(tmp_path, "own.f90")
+    write(tmp_path / "other.f90", f"subroutine twice{loop}")
+    assert is_rewritten(tmp_path, "other.f90")
+
+
+def test_an_unreadable_file_gets_a_note(tmp_path):
+    write(tmp_path / "dot.f90", DOT.format(head="real old /1.0/", body=""))
+    done = smr_cc(tmp_path, "gfortran", "dot.f90", "-o", "dot")
+    assert done.stderr.startswith("dot.f90:2:3: note: smr-cc left this file as it is")
+    assert run(tmp_path / "dot").stdout.split() == ["d", "100.0"]
+
+
+@pytest.mark.parametrize(
+    ("head", "body", "flags", "expected"),
+    [
+        ("", "", [], "dot.f90:5:3: @main_0("),
+        ("use absent", "", [], "the module 'absent' cannot be read"),
+        ("use ieee_exceptions", "", [], "IEEE module"),
+        ("volatile s", "", [], "'s' is declared volatile"),
+        ("complex z", "z = s", [], "its type is complex"),
+        ("double precision z", "z = s", ["-fdefault-real-8"], "its type is real(16)"),
+        ("include 'absent.h'", "", [], "'absent.h' was not found"),
+        ("", "s = f(i)", [], "it calls 'f'"),
+        ("", "!$omp barrier", ["-fopenmp"], "OpenMP"),
+    ],
+)
+def test_lift_says_why(head, body, flags, expected, tmp_path):
+    need("gfortran")
+    write(tmp_path / "dot.f90", DOT.format(head=head, body=body))
+    assert expected in run("smr", "lift", "dot.f90", "--", *flags, cwd=tmp_path).stdout
+
+
+def test_lift_locates_bad_input(tmp_path):
+    need("gfortran")
+    write(tmp_path / "bad.f90", "program main\n  do i = 1, 3\nend program\n")
+    done = run("smr", "lift", "bad.f90", cwd=tmp_path, status=1)
+    assert done.stderr.startswith("bad.f90:3:1: error: expected the end of the do")
