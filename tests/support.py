@@ -66,19 +66,22 @@ def assert_same_numbers(wanted, found):
 
 def both_ways(folder, source, *flags, compiler="gcc", pfa=None):
     """The output without and with smr-cc, and what the second program called."""
+    harness = CASES / "case.c"
+    if "flang" in compiler:
+        run("gcc", "-c", harness, "-o", harness := folder / "case.o")
     command = [
         need(compiler),
         "-O2",
         *flags,
         f"-I{CASES}",
         source,
-        CASES / "case.c",
+        harness,
         "-lm",
         "-Wl,-z,lazy",
         "-o",
     ]
-    run(*command, folder / "before")
-    run("smr-cc", *(["--pfa", pfa] if pfa else []), *command, folder / "after")
+    run(*command, folder / "before", cwd=folder)
+    run("smr-cc", *(["--pfa", pfa] if pfa else []), *command, folder / "after", cwd=folder)
     return run(folder / "before").stdout, *run_traced(folder / "after")
 
 

@@ -1,4 +1,4 @@
-"""Whole C programs. The first line of each names the BLAS routines that it must call, or says `same`."""
+"""Whole programs. The first line of each names the BLAS routines that it must call, or says `same`."""
 
 import pytest
 from support import CASES, compare
@@ -32,3 +32,13 @@ def test_with_gcc(case, tmp_path):
 )
 def test_with_clang(name, tmp_path):
     check(CASES / f"{name}.c", tmp_path, "clang-22")
+
+
+@pytest.mark.parametrize("case", sorted(CASES.glob("*/*.[fF]*")), ids=lambda path: path.stem)
+def test_with_gfortran(case, tmp_path):
+    check(case, tmp_path, "gfortran")
+
+
+@pytest.mark.parametrize("case", sorted(CASES.glob("traps/*.[fF]*")), ids=lambda path: path.stem)
+def test_with_flang(case, tmp_path):
+    check(case, tmp_path, "flang-22")

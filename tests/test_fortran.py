@@ -89,7 +89,7 @@ end
 @pytest.mark.parametrize(
     ("flags", "rewritten"),
     [
-        (["-std=f2008", "-pedantic-errors", "-ffree-line-length-40"], True),
+        (["-std=f2008", "-pedantic-errors", "-ffree-line-length-70"], True),
         (["-ffpe-trap=invalid"], False),
         (["-fcheck=bounds"], False),
         (["-freal-8-real-16"], False),

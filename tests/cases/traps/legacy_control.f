@@ -19,7 +19,7 @@ C expect: gemv axpy dot
 	S = S + A(I,J)
 	1 * X(I)
    25   CONTINUE
-        CALL SHOWS(S,1)
+        CALL SHOWS([S],1)
    30 CONTINUE
       END
       SUBROUTINE HIDDEN(X)

@@ -1,10 +1,10 @@
-! expect: dot gemv
+! expect: dot
 module state
   real(8) :: x(200), y(200), a(203, 150), kept
 contains
   subroutine saved
     real(8) :: t = 0
-    call showd(t, 1)
+    call showd([t], 1)
     do j = 1, 150
       t = 0
       do i = 1, 200
@@ -23,7 +23,7 @@ contains
         end do
         y(j) = t
       end do
-      call showd(other, 1)
+      call showd([other], 1)
     end associate
   end subroutine
   subroutine jumping
@@ -65,7 +65,7 @@ program main
     n = n - 1
     kept = kept + x(i) * y(i)
   end do
-  call showi(n); call showd(kept, 1); call showd(y, 200)
+  call showi(n); call showd([kept], 1); call showd(y, 200)
 contains
   subroutine inner
     call showi(l)

@@ -16,5 +16,5 @@ program main
   do i = 1, 100
     total = total + wide(i) * wide(i)
   end do
-  call showd(y, int(ROWS, 4)); call showd(real(total), 1_4); call showi(int(__LINE__, 4))
+  call showd(y, int(ROWS, 4)); call showd([real(total)], 1_4); call showi(int(__LINE__, 4))
 end program
