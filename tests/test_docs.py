@@ -40,7 +40,7 @@ def test_commands(page, tmp_path):
 
 @pytest.mark.parametrize(
     ("language", "text"),
-    [block for page in PAGES for block in blocks(page, "pgl", "pat") if "f90" not in block[1]],
+    [block for page in PAGES for block in blocks(page, "pgl", "pat") if "--lang f90" not in block[1]],
     ids=lambda value: re.search(r"decl (\w+)|(\w+)\(|$", value)[0] or value,
 )
 def test_rules_build(language, text, tmp_path):

@@ -1,7 +1,7 @@
-"""Fortran through smr-cc and smr lift. Whole programs are in tests/cases."""
+"""Fortran through smr-cc, smr lift and smr build. Whole programs are in tests/cases."""
 
 import pytest
-from support import assert_same_numbers, need, run, run_traced, write
+from support import CASES, assert_same_numbers, both_ways, build_rules, need, run, run_traced, write
 
 COMPILERS = ["gfortran", "flang-22"]
 DOT = """\
@@ -146,3 +146,71 @@ def test_lift_locates_bad_input(tmp_path):
     write(tmp_path / "bad.f90", "program main\n  do i = 1, 3\nend program\n")
     done = run("smr", "lift", "bad.f90", cwd=tmp_path, status=1)
     assert done.stderr.startswith("bad.f90:3:1: error: expected the end of the do")
+
+
+GEMV = """\
+decl gemv(integer(m, n), real(A[m][n], *x, *y)) {
+  do j = 1, n
+    do i = 1, m
+      y(i) = y(i) + A(i, j) * x(j)
+    end do
+  end do
+} if (m >= 2 && all_finite(A)) = {
+  external :: sgemv
+  call sgemv('No transpose', m, n, 1.0, A(:, 1), m, x, 1, 1.0, y(1), 1)
+}
+"""
+FIXED_FORM_DOT = """\
+f {
+      SUBROUTINE DOT(N, X, Y, S)
+      DOUBLE PRECISION X(N), Y(N), S
+      DO 10 I = 1, N
+   10 S = S + X(I) * Y(I)
+      END
+} = {
+      SUBROUTINE DOT(N, X, Y, S)
+      DOUBLE PRECISION X(N), Y(N), S, DDOT
+      S = S + DDOT(N, X, 1, Y, 1)
+      END
+}
+"""
+
+
+def called_with_rules(folder, case, compiler, pfa):
+    before, after, called = both_ways(folder, CASES / case, compiler=compiler, pfa=pfa)
+    assert_same_numbers(before, after)
+    return {name.removeprefix("scipy_") for name in called}
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+def test_a_rule_in_fortran(compiler, tmp_path):
+    run("smr", "build", "--lang", "f90", write(tmp_path / "gemv.pgl", GEMV), "-o", tmp_path / "gemv.pfa")
+    assert "sgemv_" in called_with_rules(tmp_path, "plain/gemv.f90", compiler, tmp_path / "gemv.pfa")
+
+
+@pytest.mark.parametrize(("case", "compiler"), [("plain/dot.f90", "gfortran"), ("plain/dot.c", "gcc")])
+def test_a_rule_in_fortran_rewrites_any_language(case, compiler, tmp_path):
+    pfa = build_rules(tmp_path, FIXED_FORM_DOT, ".pat")
+    assert "ddot_" in called_with_rules(tmp_path, case, compiler, pfa)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        (
+            "X(I) * Y(I)",
+            "X(I) * BETA",
+            "rules.pat:2:7: error: this pattern cannot be matched: it uses 'beta'",
+        ),
+        (
+            "Y(N), S, DDOT",
+            "Y(N), DDOT",
+            "rules.pat:8:7: error: this replacement cannot be used: 's' is real(4)",
+        ),
+        ("X, 1, Y", "CSHIFT(X, 1), 1, Y", "rules.pat:10:7: error: this replacement cannot be used: it calls"),
+        ("DO 10", "DO 20", "rules.pat:6:7: error: this block cannot be read"),
+    ],
+)
+def test_faults_in_a_rule_are_named(old, new, expected, tmp_path):
+    write(tmp_path / "rules.pat", FIXED_FORM_DOT.replace(old, new))
+    assert expected in run("smr", "build", "rules.pat", "-o", "rules.pfa", cwd=tmp_path, status=1).stderr

@@ -18,18 +18,18 @@ from smr.c.lifter import Lifter
 from smr.c.scope import Scope
 from smr.c.syntax import Kind, Node, Unit, presumed_location
 from smr.ir import nodes as n
-from smr.ir.expressions import NO_SIGNED_WRAP, ZERO, cast, compare, is_integer, may_trap, width
-from smr.ir.polynomial import Polynomial
+from smr.ir.expressions import ZERO, cast, compare, is_integer, may_trap, width
 from smr.ir.walk import has_calls, nodes, rebuilt, writes
 from smr.mlir.writer import Function, Writer, module_text
-from smr.normalise import NormalForm, normalise
-from smr.normalise.induction import index_variables
+from smr.normalise import NormalForm
 from smr.rules.lifted import (
     LiftedRule,
     assigned_parameters,
     condition_function,
+    pattern_form,
     pattern_function,
     without_locations,
+    wrapping,
 )
 from smr.rules.pfa import SourceText
 
@@ -155,29 +155,11 @@ def _declarator(parameter: Node) -> str:
     )
 
 
-def _wrapping(block: n.Block) -> n.Block:
-    """A rule on signed numbers also matches code that computes with unsigned ones, which wrap."""
-
-    def change(node: object) -> object:
-        if isinstance(node, Polynomial):
-            return node.substitute({s: Polynomial.of(rebuilt(s, change)) for s in node.symbols()})
-        if isinstance(node, n.Op) and NO_SIGNED_WRAP in node.attributes:
-            return replace(node, attributes=())
-        return node
-
-    return rebuilt(block, change)
-
-
 def _normal_form(pattern: _Wrapper) -> NormalForm:
     try:
         block = pattern.lifter.block(pattern.body)
         pattern.check_closed(block)
-        # A parameter that is assigned stands for the caller's variable, unless it only counts or points.
-        counting = index_variables(block)
-        for parameter in pattern.parameters:
-            parameter.live_after = not parameter.memref and parameter not in counting
-        form = normalise(without_locations(block))
-        return replace(form, body=_wrapping(form.body))
+        return pattern_form(block, pattern.parameters)
     except n.Unsupported as reason:
         raise pattern.error(f"this pattern cannot be matched: {reason}", reason.location) from None
 
@@ -232,7 +214,7 @@ def lift_condition(
 
 def _lift_replacement(wrapper: _Wrapper, outputs: Sequence[bool]) -> tuple[Function, list[n.Expression]]:
     """Also gives the tests that the arguments of its calls fit their parameters."""
-    block = _wrapping(without_locations(wrapper.lifter.block(wrapper.body)))
+    block = wrapping(without_locations(wrapper.lifter.block(wrapper.body)))
     wrapper.check_closed(block)
     callees = wrapper.lifter.callees
     for call in (node for node in nodes(block) if isinstance(node, n.Call)):

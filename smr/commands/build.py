@@ -16,7 +16,7 @@ def counted(number: int, singular: str, plural: str) -> str:
 def main(options: Namespace) -> None:
     if options.output.suffix.lower() in (".pgl", ".pat", ".def") and options.output.exists():
         raise FileError(Location(str(options.output), 1, 1), "the output would overwrite a rule file")
-    result = build(options.patterns, interactive=True)
+    result = build(options.patterns, language=options.lang, interactive=True)
     write_output(options.output, [encode(result.document)])
     if options.dot:
         from smr.rules.drawing import drawings  # networkx is slow to import

@@ -21,6 +21,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     build.add_argument(
         "-o", dest="output", type=Path, required=True, metavar="FILE", help="the .pfa to write"
     )
+    build.add_argument("--lang", choices=("c", "f90"), default="c", help="of the .pgl files (default: c)")
     build.add_argument(
         "--dot", type=Path, metavar="FOLDER", help="also draw the CDGs, DDGs and automata there"
     )

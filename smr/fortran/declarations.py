@@ -9,7 +9,7 @@ from string import ascii_lowercase
 from smr.fortran.constants import converted, evaluate, whole_number
 from smr.fortran.source import Statement, Unreadable, bracketed, split
 from smr.fortran.structure import NAME, PREFIX, TYPE, Node
-from smr.fortran.symbols import Bounds, Record, Scope, Symbol, Type, Use, number_type, type_of
+from smr.fortran.symbols import Record, Scope, Symbol, Type, Use, number_type, type_of
 from smr.fortran.syntax import Tree, items, kind_of, parse
 from smr.ir.nodes import Unsupported
 
@@ -203,15 +203,17 @@ class Declarations:
         shape = parse(text, "Array_Spec")
         if kind_of(shape) == "Assumed_Size_Spec":
             leading, lower = shape.items
-            symbol.bounds = (*(self._bounds(*each.items) for each in items(leading)), self._bounds(lower))
+            symbol.declared = (*(each.items for each in items(leading)), (lower, None))
         elif kind_of(shape).startswith("Explicit"):
-            symbol.bounds = tuple(self._bounds(*each.items) for each in items(shape))
+            symbol.declared = tuple(each.items for each in items(shape))
         else:
             symbol.bounds = ((None, None),) * len(items(shape))
             symbol.attributes.add("assumed-shape")
-
-    def _bounds(self, lower: Tree, upper: Tree = None) -> Bounds:
-        return self._known(lower) if lower else 1, self._known(upper) if upper else None
+            return
+        symbol.bounds = tuple(
+            (self._known(lower) if lower else 1, self._known(upper) if upper else None)
+            for lower, upper in symbol.declared
+        )
 
     def _known(self, tree: Tree) -> int | None:
         with suppress(Unsupported):

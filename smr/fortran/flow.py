@@ -37,6 +37,13 @@ def action(statement: Statement) -> str:
     return bracketed(statement.text)[1] if conditional else statement.text
 
 
+def target(statement: Statement) -> str | None:
+    """The variable that a statement may set."""
+    found = COUNTED_LOOP.match(unnamed(statement.text)) if "," in statement.outline else None
+    found = found or re.match(rf"({NAME})=", action(statement))
+    return found[1] if found else None
+
+
 class Flow:
     """It has every path that the program has, and a few more."""
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from smr.fortran.symbols import Record, Symbol, type_of
-from smr.ir.expressions import integer
+from smr.ir.expressions import cast, integer, is_integer
 from smr.ir.nodes import Expression, Load, Unsupported, Variable, View
 from smr.ir.polynomial import Polynomial
 
@@ -26,8 +26,13 @@ class Meaning:
 class Inputs:
     """The variables of one run of statements. A component is named by its path, such as `self%weights`."""
 
-    def __init__(self, meaning: Callable[[str], Meaning], is_intrinsic: Callable[[str], bool]) -> None:
-        self._meaning, self._is_intrinsic = meaning, is_intrinsic
+    trusts_declarations = False
+    """Whether the variables in an array's declared bounds are known to have kept their values."""
+
+    def __init__(
+        self, meaning: Callable[[str], Meaning], is_intrinsic: Callable[[str], bool], changing: set[str]
+    ) -> None:
+        self._meaning, self._is_intrinsic, self._changing = meaning, is_intrinsic, changing
         self._variables: dict[str, Variable] = {}
         self.preconditions: dict[str, None] = {}
         """Each is safe to evaluate if those before it hold."""
@@ -111,9 +116,21 @@ class Inputs:
 
     def extent(self, path: str, axis: int) -> Expression:
         lower, upper = self.symbol(path).bounds[axis - 1]
-        if lower is None or upper is None:
-            return self._asked(self._extent(path, axis))
-        return integer(max(upper - lower + 1, 0), "index")
+        if lower is not None and upper is not None:
+            return integer(max(upper - lower + 1, 0), "index")
+        if lower == 1 and (variable := self._extent_variable(path, axis)):
+            self.preconditions[f"{self._extent(path, axis)} == {variable}"] = None
+            return cast("index_cast", Load(variable), "index")
+        return self._asked(self._extent(path, axis))
+
+    def _extent_variable(self, path: str, axis: int) -> Variable | None:
+        """The `m` of `a(m, n)`. A rule may need the stride to be the same thing as a loop's bound."""
+        name = str(self.symbol(path).declared[axis - 1][1] or "")
+        if not name.isidentifier() or name in self._changing or "%" in path:
+            return None
+        symbol = self._meaning(name).symbol
+        is_same = symbol.owner is self.symbol(path).owner and "dummy" in symbol.attributes
+        return self.named(name) if is_same and is_integer(str(type_of(symbol, name))) else None
 
     def bound(self, inquiry: str, path: str, axis: int) -> Expression:
         """The program's own `lbound` or `ubound`, which differ from the declared ones if it is empty."""

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 
-from pgc.source import Location
 from smr.fortran import operators
 from smr.fortran.constants import literal, whole_number
 from smr.fortran.flow import COUNTED_LOOP, action
@@ -32,21 +31,21 @@ class Lifter:
                 return self._branches(node.arms)
             if node.kind:
                 raise Unsupported(f"it has a '{node.kind}' construct")
-            text, location = action(node.head), node.head.location
-            if text == node.head.text:
-                return self._action(text, location)
-            return (If(self._condition(node.head), self._action(text, location), (), location=location),)
+            if action(node.head) == node.head.text:
+                return self._action(node.head)
+            return (If(self._condition(node.head), self._action(node.head), (), location=node.head.location),)
         except Unsupported as reason:
             reason.location = reason.location or node.head.location
             raise
 
-    def _action(self, text: str, location: Location) -> Block:
+    def _action(self, statement: Statement) -> Block:
+        text, location = action(statement), statement.location
         if text == "continue":
             return ()
         if len(split(text, "=")) < 2 or text.startswith(("where(", "forall(")):
             raise Unsupported("it has a statement that is not an assignment")
         target, _, value = parse(text, "Assignment_Stmt").items
-        path, subscripts = _designator(target)
+        path, subscripts = designator(target)
         place = self._inputs.assigned(path) if subscripts is None else self._element(path, subscripts)
         return (Store(place, convert(self._value(value), place.type), location=location),)
 
@@ -89,13 +88,30 @@ class Lifter:
         array = self._inputs.named(path)
         offset: Expression | None = None
         for axis, subscript in reversed(list(enumerate(subscripts, 1))):
-            index = cast("index_cast", convert(self._value(subscript), "i64"), "index")
-            position = binary("subi", index, self._inputs.lower_bound(path, axis))
+            position = binary("subi", self._index(subscript), self._lower_bound(path, axis))
             if offset:
-                position = binary("addi", position, binary("muli", offset, self._inputs.extent(path, axis)))
+                position = binary("addi", position, binary("muli", offset, self._extent(path, axis)))
             offset = position
         assert offset
         return Element(array, offset)
+
+    def _index(self, tree: Tree) -> Expression:
+        return cast("index_cast", convert(self._value(tree), "i64"), "index")
+
+    def _lower_bound(self, path: str, axis: int) -> Expression:
+        if not self._inputs.trusts_declarations:
+            return self._inputs.lower_bound(path, axis)
+        return self._index(self._inputs.symbol(path).declared[axis - 1][0] or parse("1"))
+
+    def _extent(self, path: str, axis: int) -> Expression:
+        if not self._inputs.trusts_declarations:
+            return self._inputs.extent(path, axis)
+        declared = self._inputs.symbol(path).declared
+        if not declared or (upper := declared[axis - 1][1]) is None:
+            raise Unsupported(f"the size of '{path}' is not known")
+        return binary(
+            "addi", binary("subi", self._index(upper), self._lower_bound(path, axis)), integer(1, "index")
+        )
 
     def _value(self, tree: Tree) -> Expression:
         if constant := literal(tree, self._scope):
@@ -105,7 +121,7 @@ class Lifter:
         if applied := operation(tree):
             operands = list(map(self._value, applied[1]))
             return infix(applied[0], *operands) if operands[1:] else operators.unary(applied[0], *operands)
-        path, subscripts = _designator(tree)
+        path, subscripts = designator(tree)
         if subscripts is not None:
             if "%" not in path and self._scope.is_intrinsic(path):
                 return self._intrinsic(path, subscripts)
@@ -142,20 +158,20 @@ class Lifter:
         return type_
 
     def _inquiry(self, name: str, array: Tree, axis: Tree) -> Expression:
-        path, subscripts = _designator(array)
+        path, subscripts = designator(array)
         every = range(1, len(self._inputs.symbol(path).bounds) + 1)
         axes = [whole_number(axis, self._scope)] if axis else list(every)
         if subscripts is not None or not axes or axes[0] not in every or (name != "size" and not axis):
             raise Unsupported(f"it asks for the '{name}' of something other than a dimension of an array")
         if name != "size":
             return self._inputs.bound(name, path, axes[0])
-        size, *others = (self._inputs.extent(path, each) for each in axes)
+        size, *others = (self._extent(path, each) for each in axes)
         for extent in others:
             size = binary("muli", size, extent)
         return size
 
 
-def _designator(tree: Tree) -> tuple[str, list[Tree] | None]:
+def designator(tree: Tree) -> tuple[str, list[Tree] | None]:
     """The path of a variable or component, and its subscripts or arguments."""
     *owners, last = tree.items if kind_of(tree) == "Data_Ref" else [tree]
     name, subscripts = reference(last) or (str(last), None)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
 
-from smr.fortran.flow import Flow, mentions
+from smr.fortran.flow import Flow, mentions, target
 from smr.fortran.inputs import Inputs, Meaning
 from smr.fortran.lifter import Lifter
 from smr.fortran.scopes import Scopes
@@ -15,6 +15,10 @@ from smr.ir.nodes import Block, Unsupported
 from smr.sites import Site
 
 _SHARED = {"dummy", "pointer", "target", "common", "equivalence", "bind"}
+_BLAS = re.compile(
+    r"i?[sdcz]{1,3}(?:axpb?y|copy|scal|swap|dot[uc]?|nrm2|asum|amax|rotm?g?|abs1"
+    r"|(?:skew)?(?:g[eb]|s[ybp]|h[ebp]|t[rbp])(?:[ms][mv](?:tr?)?|r[uc2]?|r2?k))(?:sub)?"
+)
 _LASTING = {"save", "static", "data", "namelist"}
 
 
@@ -25,14 +29,17 @@ def _procedures(units: list[Node]) -> Iterator[Node]:
 
 
 def _link_name(statement: Statement, name: str) -> str:
-    if ")bind(c" not in statement.text:
-        return f"{name}_"
-    return statement.strings[-1].strip() if statement.strings else name
+    """The plugin takes any short name such as `solve_` for a BLAS routine, so only real ones get that far."""
+    if ")bind(c" in statement.text:
+        return statement.strings[-1].strip() if statement.strings else name
+    return f"cblas_{name}" if _BLAS.fullmatch(name) else name
 
 
 def _aliased(unit: Node) -> set[str]:
     """The names that `associate` and its relatives may give another name."""
-    return set().union(*(mentions(node.head) for node in unit.executed() if node.kind and "=>" in node.head.text))
+    return set().union(
+        *(mentions(node.head) for node in unit.executed() if node.kind and "=>" in node.head.text)
+    )
 
 
 class Program:
@@ -55,7 +62,7 @@ class Program:
 
     @property
     def defined(self) -> list[str]:
-        """The names by which the linker may know the file's procedures."""
+        """The names of the file's procedures, for the plugin."""
         units = list(_procedures(self.units))
         return [_link_name(unit.head, unit.name) for unit in units] + [
             _link_name(each.head, entry[1])
@@ -87,7 +94,8 @@ class Program:
             raise Unsupported(obstacle)
         if any(each.label in self._flow(unit).targets for each in self.statements(run[0], run[-1])[1:]):
             raise Unsupported("a statement in it is the target of a jump")
-        inputs = Inputs(cache(partial(self._meaning, run[-1])), partial(self._is_intrinsic, run[0]))
+        changing = {name for each in self.statements(run[0], run[-1]) if (name := target(each))}
+        inputs = Inputs(cache(partial(self._meaning, run[-1])), partial(self._is_intrinsic, run[0]), changing)
         return Lifter(self._scopes.around(run[0]), inputs).block(run), inputs
 
     def _obstacle_in(self, unit: Node) -> str | None:

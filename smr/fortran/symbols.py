@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from smr.fortran.source import Dialect
+from smr.fortran.syntax import Tree
 from smr.ir.nodes import Unsupported
 
 
@@ -31,6 +32,8 @@ class Symbol:
     """Fortran's own, and `dummy`, `assumed-shape`, `type` and the names of statements such as `common`."""
     value: float | None = None
     owner: Scope | None = None
+    declared: tuple[tuple[Tree, Tree], ...] = ()
+    """The bounds as they are written, with None for those left out."""
 
 
 def number_type(family: str, kind: int) -> Type:

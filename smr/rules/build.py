@@ -43,9 +43,9 @@ class Build:
     document: dict[str, Any]
 
 
-def _read(path: Path, interactive: bool) -> tuple[int, Iterator[Rule]]:
+def _read(path: Path, language: str, interactive: bool) -> tuple[int, Iterator[Rule]]:
     if path.suffix.lower() == ".pgl":
-        program = expand.load(path)
+        program = expand.load(path, language)
         for warning in program.warnings if interactive else []:
             report(warning, "warning")
         return program.count(), program.rules()
@@ -55,11 +55,11 @@ def _read(path: Path, interactive: bool) -> tuple[int, Iterator[Rule]]:
     raise FileError(Location(str(path), 1, 1), "expected a .pgl or .pat file")
 
 
-def build(paths: Sequence[Path], *, interactive: bool = False) -> Build:
-    """If `interactive`, prints warnings, and on a terminal shows progress."""
+def build(paths: Sequence[Path], *, language: str = "c", interactive: bool = False) -> Build:
+    """`language` is for PGL. If `interactive`, prints warnings, and on a terminal shows progress."""
     total, sources = 0, []
     for path in paths:
-        count, rules = _read(path, interactive)
+        count, rules = _read(path, language, interactive)
         total += count
         sources.append(rules)
         if total > MAX_VARIANTS:

@@ -4,11 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from pgc.source import Location
-from smr.ir.nodes import Block, Expression, Located, Variable
+from smr.ir.expressions import NO_SIGNED_WRAP
+from smr.ir.nodes import Block, Expression, Located, Op, Variable
+from smr.ir.polynomial import Polynomial
 from smr.ir.walk import rebuilt, writes
 from smr.mlir.writer import Function, Writer
-from smr.normalise import NormalForm
+from smr.normalise import NormalForm, normalise
 from smr.normalise.assumptions import Injective
+from smr.normalise.induction import index_variables
 from smr.rules.pfa import SourceText
 
 
@@ -31,6 +34,28 @@ class LiftedRule:
 def without_locations(block: Block) -> Block:
     """So that variants which differ only in layout have the same text."""
     return rebuilt(block, lambda node: replace(node, location=None) if isinstance(node, Located) else node)
+
+
+def wrapping(block: Block) -> Block:
+    """A rule on signed numbers also matches code that computes with unsigned ones, which wrap."""
+
+    def change(node: object) -> object:
+        if isinstance(node, Polynomial):
+            return node.substitute({s: Polynomial.of(rebuilt(s, change)) for s in node.symbols()})
+        if isinstance(node, Op) and NO_SIGNED_WRAP in node.attributes:
+            return replace(node, attributes=())
+        return node
+
+    return rebuilt(block, change)
+
+
+def pattern_form(block: Block, parameters: Sequence[Variable]) -> NormalForm:
+    # A parameter that is assigned stands for the caller's variable, unless it only counts or points.
+    counting = index_variables(block)
+    for parameter in parameters:
+        parameter.live_after = not parameter.memref and parameter not in counting
+    form = normalise(without_locations(block))
+    return replace(form, body=wrapping(form.body))
 
 
 def assigned_parameters(body: Block, parameters: Sequence[Variable]) -> list[Variable]:

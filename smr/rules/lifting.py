@@ -40,9 +40,13 @@ def _lift(rule: Rule) -> LiftedRule:
             return c_rules.lift_rule(rule)
         if rule.language == "mlir":
             return mlir_rules.lift_rule(rule, rule_context())
+        if rule.language in ("f", "f90", "F90"):
+            from smr.fortran import rules as fortran_rules  # fparser is slow to import
+
+            return fortran_rules.lift_rule(rule)
     except RecursionError:
         raise SourceError(rule.location, "this rule is nested too deeply") from None
-    raise SourceError(rule.location, f"rules must be in C or MLIR, not '{rule.language}'")
+    raise SourceError(rule.location, f"rules must be in C, Fortran or MLIR, not '{rule.language}'")
 
 
 def _lift_from_batch(position: int) -> LiftedRule:

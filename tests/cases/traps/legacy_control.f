@@ -1,7 +1,7 @@
 C expect: gemv axpy dot
       SUBROUTINE SHAPE(A,LDA,X,Y,M,N)
       DIMENSION A(LDA,*),X(0:*),Y(1)
-      LDA=3
+      IF (M.LT.97) LDA=3
       DO 10 J=1,N
       DO 10 I=1,M
    10 Y(I)=Y(I)+A(I,J)*X(J-1)                                           +1.0
@@ -44,6 +44,7 @@ C expect: gemv axpy dot
       CALL FILLS(V,100,5)
       LDA=100
       CALL SHAPE(A,LDA,X,Y,97,83)
+      CALL SHAPE(A,LDA,X,Y,96,83)
       CALL SKIP(A,X,3)
       CALL HIDDEN(X)
       DO 80 I=1,100
