@@ -110,7 +110,7 @@ class Declarations:
             try:
                 symbol = self._scope.find(name)
             except Unsupported:
-                continue
+                symbol = None
             if symbol is None or (symbol.owner is not self._scope and "parameter" not in symbol.attributes):
                 symbol = symbol if symbol and keyword == "namelist" else self._scope.declare(name)
             symbol.attributes.add(keyword)

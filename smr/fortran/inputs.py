@@ -1,7 +1,8 @@
 """Turns the things that a nest names into variables, and notes what must hold before they can be passed."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from smr.fortran.symbols import Record, Symbol, type_of
@@ -78,6 +79,14 @@ class Inputs:
         variable.live_after = bool(variable.homes) or self._meaning(path).is_read_later()
         return variable
 
+    @contextmanager
+    def own_index(self, name: str) -> Iterator[Variable]:
+        """The index of a concurrent loop only borrows the name and type of a variable."""
+        outer = self.named(name)
+        self._variables[name] = Variable(name, outer.type, wraps=False, local=True)
+        yield self._variables[name]
+        self._variables[name] = outer
+
     def _scalar(self, path: str, type_: str, symbol: Symbol) -> Variable:
         if type_ == "i1" and symbol.attributes & {"equivalence", "common"}:
             raise Unsupported(f"'{path}' may share its storage")
@@ -130,7 +139,8 @@ class Inputs:
             return None
         symbol = self._meaning(name).symbol
         is_same = symbol.owner is self.symbol(path).owner and "dummy" in symbol.attributes
-        return self.named(name) if is_same and is_integer(str(type_of(symbol, name))) else None
+        variable = self.named(name) if is_same else None
+        return variable if variable and is_integer(variable.type) and not variable.local else None
 
     def bound(self, inquiry: str, path: str, axis: int) -> Expression:
         """The program's own `lbound` or `ubound`, which differ from the declared ones if it is empty."""

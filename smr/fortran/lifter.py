@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from pgc.source import Location
 from smr.fortran import operators
 from smr.fortran.constants import literal, whole_number
 from smr.fortran.flow import COUNTED_LOOP, action
@@ -66,34 +67,45 @@ class Lifter:
         text, location = unnamed(node.head.text), node.head.location
         if re.match(r"do\d*,?while\(\)$", unnamed(node.head.outline)):
             return (While((), self._condition(node.head), self.block(node.arms[0][1]), location=location),)
+        if re.match(r"do\d*,?concurrent\(\)$", unnamed(node.head.outline)):
+            return self._concurrent(split(bracketed(text)[0]), node)
         if not (control := COUNTED_LOOP.match(text)):
-            raise Unsupported("a loop is concurrent, or has no bounds")
+            raise Unsupported("a loop has no bounds, or variables of its own")
         index = self._inputs.assigned(control[1])
-        if is_float(index.type):
-            raise Unsupported("a loop counts in reals")
-        first, last, step, *_ = (
-            convert(self._value(parse(each)), index.type) for each in [*split(control[2]), "1"]
-        )
-        # The bound and step are fixed on entry. A variable step is taken as positive, which the guard tests.
-        bound, stride = (Variable(name, index.type, wraps=False, local=True) for name in ("bound", "step"))
-        downwards = isinstance(step, Constant) and int(step.literal) < 0
-        body = (*self.block(node.arms[0][1]), Store(index, infix("+", Load(index), Load(stride))))
-        test = compare("sge" if downwards else "sle", Load(index), Load(bound))
-        entry = Store(bound, last), Store(stride, step), Store(index, first)
-        return (*entry, While((), test, body, location=location))
+        limits = self._limits(split(control[2]), index)
+        return counted_loop(index, limits, self.block(node.arms[0][1]), location)
+
+    def _limits(self, texts: list[str], index: Variable) -> list[Expression]:
+        if is_float(index.type) or len(texts) not in (2, 3):
+            raise Unsupported("a loop does not count from one integer to another")
+        return [convert(self._value(parse(each)), index.type) for each in [*texts, "1"][:3]]
+
+    def _concurrent(self, ranges: list[str], node: Node) -> Block:
+        """One order of its iterations is as good as another."""
+        if not ranges:
+            return self.block(node.arms[0][1])
+        if not (control := re.fullmatch(rf"({NAME})=([^=].*)", ranges[-1])):
+            raise Unsupported("a concurrent loop has a mask or a type")
+        limits = self._limits(split(control[2], ":"), self._inputs.named(control[1]))
+        with self._inputs.own_index(control[1]) as index:
+            return counted_loop(index, limits, self._concurrent(ranges[:-1], node), node.head.location)
 
     def _element(self, path: str, subscripts: list[Tree]) -> Element:
-        if len(self._inputs.symbol(path).bounds) != len(subscripts) or not subscripts:
+        return self._at(path, list(map(self._index, subscripts)))
+
+    def _at(self, path: str, indices: list[Expression]) -> Element:
+        if len(self._inputs.symbol(path).bounds) != len(indices) or not indices:
             raise Unsupported(f"it calls '{path}'")
         array = self._inputs.named(path)
-        offset: Expression | None = None
-        for axis, subscript in reversed(list(enumerate(subscripts, 1))):
-            position = binary("subi", self._index(subscript), self._lower_bound(path, axis))
-            if offset:
-                position = binary("addi", position, binary("muli", offset, self._extent(path, axis)))
-            offset = position
-        assert offset
+        *others, offset = (
+            binary("subi", index, self._lower_bound(path, axis)) for axis, index in enumerate(indices, 1)
+        )
+        for axis, position in reversed(list(enumerate(others, 1))):
+            offset = binary("addi", position, binary("muli", offset, self._extent(path, axis)))
         return Element(array, offset)
+
+    def _whole_array(self, path: str) -> Expression:
+        raise Unsupported(f"it uses the whole of the array '{path}'")
 
     def _index(self, tree: Tree) -> Expression:
         return cast("index_cast", convert(self._value(tree), "i64"), "index")
@@ -129,9 +141,7 @@ class Lifter:
         symbol = self._inputs.symbol(path)
         if symbol.value is not None:
             return number(symbol.value, str(type_of(symbol, path)))
-        if symbol.bounds:
-            raise Unsupported(f"it uses the whole of the array '{path}'")
-        return Load(self._inputs.named(path))
+        return self._whole_array(path) if symbol.bounds else Load(self._inputs.named(path))
 
     def _intrinsic(self, name: str, trees: list[Tree]) -> Expression:
         dialect = self._scope.dialect
@@ -169,6 +179,17 @@ class Lifter:
         for extent in others:
             size = binary("muli", size, extent)
         return size
+
+
+def counted_loop(index: Variable, limits: list[Expression], body: Block, location: Location | None) -> Block:
+    """The bound and step are fixed on entry. A variable step is taken as positive, which the guard tests."""
+    first, last, step = limits
+    bound, stride = (Variable(name, index.type, wraps=False, local=True) for name in ("bound", "step"))
+    downwards = isinstance(step, Constant) and int(step.literal) < 0
+    test = compare("sge" if downwards else "sle", Load(index), Load(bound))
+    advance = Store(index, infix("+", Load(index), Load(stride)))
+    entry = Store(bound, last), Store(stride, step), Store(index, first)
+    return (*entry, While((), test, (*body, advance), location=location))
 
 
 def designator(tree: Tree) -> tuple[str, list[Tree] | None]:

@@ -26,7 +26,7 @@ _ENVIRONMENT = (
 )
 # All that these modules may export, so that no other name is in doubt.
 _EXPORTS = {"iso_fortran_env": _ENVIRONMENT, "iso_c_binding": r"c_\w+", "omp_lib": r"omp_\w+|openmp_version"}
-_VERSIONS = ("15", "16")
+_VERSION = "15"
 
 
 class _IntrinsicModule(Scope):
@@ -47,7 +47,7 @@ def intrinsic_module(name: str, dialect: Dialect) -> Scope | None:
 def gfortran_module(path: Path, dialect: Dialect) -> Scope:
     try:
         header, _, body = gzip.decompress(path.read_bytes()).decode(errors="replace").partition("\n")
-        if header.split("'")[1] not in _VERSIONS:
+        if header.split("'")[1] != _VERSION:
             raise ValueError(header)
         *_, table, names = _lists(body)
         reader = _Symbols(table)

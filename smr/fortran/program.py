@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
 
+from smr.fortran.arrays import ArrayLifter
 from smr.fortran.flow import Flow, mentions, target
 from smr.fortran.inputs import Inputs, Meaning
-from smr.fortran.lifter import Lifter
 from smr.fortran.scopes import Scopes
 from smr.fortran.source import Source, Statement
 from smr.fortran.structure import NAME, UNITS, Node, program_units
@@ -96,7 +96,7 @@ class Program:
             raise Unsupported("a statement in it is the target of a jump")
         changing = {name for each in self.statements(run[0], run[-1]) if (name := target(each))}
         inputs = Inputs(cache(partial(self._meaning, run[-1])), partial(self._is_intrinsic, run[0]), changing)
-        return Lifter(self._scopes.around(run[0]), inputs).block(run), inputs
+        return ArrayLifter(self._scopes.around(run[0]), inputs).block(run), inputs
 
     def _obstacle_in(self, unit: Node) -> str | None:
         if self._sees_exceptions:

@@ -10,6 +10,7 @@ from pgc.source import Location, SourceError
 from smr.c.inputs import array_type
 from smr.c.rules import lift_condition
 from smr.c.types import c_name
+from smr.fortran.arrays import ArrayLifter
 from smr.fortran.calls import ReplacementLifter
 from smr.fortran.inputs import Inputs, Meaning
 from smr.fortran.lifter import Lifter
@@ -97,7 +98,7 @@ class _Wrapper:
 def lift_rule(rule: Rule) -> LiftedRule:
     pattern = _Wrapper(rule.pattern, rule.language)
     with pattern.located("this pattern cannot be matched"):
-        form = pattern_form(pattern.body(Lifter), pattern.parameters)
+        form = pattern_form(pattern.body(ArrayLifter), pattern.parameters)
     action = None
     if rule.replacement:
         assigned = assigned_parameters(form.body, pattern.parameters)

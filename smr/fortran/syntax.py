@@ -11,12 +11,15 @@ from smr.ir.nodes import Unsupported
 
 Tree = Any
 # Without a symbol table, fparser can only guess which of these `name(...)` is.
-_REFERENCES = ("Part_Ref", "Intrinsic_Function_Reference", "Function_Reference", "Structure_Constructor")
+_REFERENCES = ("Part_Ref", "Function_Reference", "Structure_Constructor")
 
 
 @cache
 def _prepare() -> None:
     ParserFactory().create(std="f2008")
+    # It would refuse an array such as `scale(i)` for having too few arguments.
+    for rules in Fortran2003.Base.subclasses.values():
+        rules[:] = [rule for rule in rules if rule.__name__ != "Intrinsic_Function_Reference"]
 
 
 @lru_cache(4096)
