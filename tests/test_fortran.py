@@ -100,6 +100,18 @@ def test_flags(flags, rewritten, tmp_path):
     assert is_rewritten(tmp_path, "dot.f90", *flags) == rewritten
 
 
+@pytest.mark.parametrize("compiler", COMPILERS)
+def test_bundled_blas_serves_when_the_system_has_none(compiler, tmp_path):
+    refusal = 'case " $* " in *" -lopenblas "*|*" -lblas "*) exit 1;; esac'
+    script = f'#!/bin/sh\n{refusal}\nexec {need(compiler)} "$@"\n'
+    write(tmp_path / "picky-fc", script).chmod(0o755)
+    write(tmp_path / "dot.f90", DOT.format(head="", body=""))
+    smr_cc(tmp_path, tmp_path / "picky-fc", "dot.f90", "-Wl,-z,lazy", "-o", "dot")
+    output, called = run_traced(tmp_path / "dot")
+    assert output.split() == ["d", "100.0"]
+    assert "scipy_cblas_ddot" in called
+
+
 def test_sentinels_count_only_under_openmp(tmp_path):
     write(tmp_path / "dot.f90", DOT.format(head="", body="!$ call random_number(s)"))
     assert is_rewritten(tmp_path, "dot.f90")

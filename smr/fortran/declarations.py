@@ -146,7 +146,7 @@ class Declarations:
     def _type(self, text: str) -> tuple[Type, str]:
         """The type that a statement starts with, and the rest."""
         if not (start := re.match(rf"({TYPE})(?:\*(\d+))?(\*?\()?", text)):
-            raise Unsupported(f"'{text}' is not a type")
+            raise Unsupported("a declaration has no type")
         family, dialect = start[1], self._scope.dialect
         selector, rest = bracketed(text) if start[3] else (start[2], text[start.end() :])
         try:

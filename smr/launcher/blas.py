@@ -46,7 +46,7 @@ def find_blas(compiler: list[str]) -> Blas | None:
     """Asked anew by every command. It takes one small link, and a cache would outlive the truth."""
     support = ("-lpthread", "-lm") if any(word.lstrip("-").startswith("static") for word in compiler) else ()
     choices = [Blas((library, *support)) for library in _SYSTEM_LIBRARIES] + list(filter(None, [bundled()]))
-    is_fortran = re.search(r"fort|flang|f77|f9[05]", Path(compiler[0]).name)
+    is_fortran = re.search(r"fort|flang|f77|f9[05]|ftn|fc$", Path(compiler[0]).name)
     suffix, language = (".f90", []) if is_fortran else (".c", ["-x", "c"])
     with TemporaryDirectory(prefix="smr-") as folder:
         for blas in choices:
