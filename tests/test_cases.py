@@ -39,6 +39,8 @@ def test_with_gfortran(case, tmp_path):
     check(case, tmp_path, "gfortran")
 
 
-@pytest.mark.parametrize("case", sorted(CASES.glob("traps/*.[fF]*")), ids=lambda path: path.stem)
-def test_with_flang(case, tmp_path):
-    check(case, tmp_path, "flang-22")
+@pytest.mark.parametrize(
+    "name", ["absent_and_strided.f90", "legacy_control.f", "pure_procedure.f90", "wide_integers.F90"]
+)
+def test_with_flang(name, tmp_path):
+    check(CASES / "traps" / name, tmp_path, "flang-22")
