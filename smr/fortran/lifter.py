@@ -76,8 +76,10 @@ class Lifter:
         return counted_loop(index, limits, self.block(node.arms[0][1]), location)
 
     def _limits(self, texts: list[str], index: Variable) -> list[Expression]:
-        if is_float(index.type) or len(texts) not in (2, 3):
-            raise Unsupported("a loop does not count from one integer to another")
+        if is_float(index.type):
+            raise Unsupported(f"the loop variable '{index}' is real")
+        if len(texts) not in (2, 3):
+            raise Unsupported("a loop needs two bounds")
         return [convert(self._value(parse(each)), index.type) for each in [*texts, "1"][:3]]
 
     def _concurrent(self, ranges: list[str], node: Node) -> Block:
