@@ -105,9 +105,8 @@ def lift_rule(rule: Rule) -> LiftedRule:
         function = _replacement(_Wrapper(rule.replacement, rule.language), pattern.parameters, assigned)
         tests = []
         if rule.condition:
-            tests = lift_condition(
-                rule.condition, rule.location, [], pattern.c_signature(), pattern.parameters
-            )
+            folder = Path(rule.location.file).parent
+            tests = lift_condition(rule.condition, folder, [], pattern.c_signature(), pattern.parameters)
         action = module_text([condition_function(form, pattern.parameters, tests), function])
     return LiftedRule(
         name=pattern.unit.name,
