@@ -15,12 +15,13 @@ namespace {
 
 /// The routine that a BLAS symbol such as `cblas_dgemm` or `dgemm_` names, or nothing.
 StringRef blasRoutine(StringRef symbol) {
-  static const llvm::Regex names(
-      "^((scipy_)?cblas_([a-z0-9_]+)|(scipy_)?(i?[sdcz][a-z0-9]{2,5})_)$");
-  SmallVector<StringRef> groups;
-  if (!names.match(symbol, &groups))
-    return {};
-  return groups[3].empty() ? groups[5] : groups[3];
+  static const llvm::Regex fortran(
+      "^i?[sdcz]{1,3}(axpb?y|copy|scal|swap|dot[uc]?|nrm2|asum|amax|rotm?g?"
+      "|(g[eb]|s[ybp]|h[ebp]|t[rbp])([ms][mv]t?|r[uc2]?|r2?k))_$");
+  symbol.consume_front("scipy_");
+  if (symbol.consume_front("cblas_"))
+    return symbol;
+  return fortran.match(symbol) ? symbol.drop_back() : StringRef();
 }
 
 SmallVector<Operation *> statementsOf(Block &block) {

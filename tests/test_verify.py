@@ -260,3 +260,17 @@ def test_rules_in_mlir(tmp_path):
 def test_bad_arguments(tmp_path):
     assert "PATTERNS" in run("smr", "verify", status=2).stderr
     assert "error: cannot read the file" in run("smr", "verify", tmp_path / "absent.pgl", status=1).stderr
+
+
+def test_rules_in_fortran(tmp_path):
+    text = """
+    decl scale(integer(n), double precision(alpha, *x)) {
+      do i = 1, n
+        x(i) = alpha * x(i)
+      end do
+    } if (alpha != 0 && all_finite(alpha)) = {
+      call dscal(COUNT, alpha, x, 1)
+    }"""
+    for count, status in (("n", 0), ("n - 1", 1)):
+        rules = write(tmp_path / "scale.pgl", text.replace("COUNT", count))
+        assert ("fails on" in run("smr", "verify", "--lang", "f90", rules, status=status).stderr) == status

@@ -16,20 +16,26 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     verbs = parser.add_subparsers(dest="verb", required=True, metavar="COMMAND")
 
-    build = verbs.add_parser("build", help="compile .pgl and .pat files into one .pfa", allow_abbrev=False)
-    build.add_argument("patterns", nargs="+", type=Path, metavar="PATTERNS", help=".pgl or .pat files")
+    rules = argparse.ArgumentParser(add_help=False)
+    rules.add_argument("patterns", nargs="+", type=Path, metavar="PATTERNS", help=".pgl or .pat files")
+    rules.add_argument("--lang", choices=("c", "f90"), default="c", help="of the .pgl files (default: c)")
+
+    build = verbs.add_parser(
+        "build", parents=[rules], help="compile .pgl and .pat files into one .pfa", allow_abbrev=False
+    )
     build.add_argument(
         "-o", dest="output", type=Path, required=True, metavar="FILE", help="the .pfa to write"
     )
-    build.add_argument("--lang", choices=("c", "f90"), default="c", help="of the .pgl files (default: c)")
     build.add_argument(
         "--dot", type=Path, metavar="FOLDER", help="also draw the CDGs, DDGs and automata there"
     )
 
-    verify = verbs.add_parser(
-        "verify", help="test that each replacement computes what its pattern does", allow_abbrev=False
+    verbs.add_parser(
+        "verify",
+        parents=[rules],
+        help="test that each replacement computes what its pattern does",
+        allow_abbrev=False,
     )
-    verify.add_argument("patterns", nargs="+", type=Path, metavar="PATTERNS", help=".pgl or .pat files")
 
     lift = verbs.add_parser(
         "lift",

@@ -64,7 +64,7 @@ def _report(results: list[tuple[Variant, Verdict]]) -> bool:
 def main(options: Namespace) -> int:
     variants = [
         Variant(entry.rules[key], entry, action)
-        for entry in build(options.patterns, interactive=True).entries
+        for entry in build(options.patterns, language=options.lang, interactive=True).entries
         for key, action in entry.actions.items()
         if action["mlir"]
     ]

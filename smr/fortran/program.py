@@ -15,10 +15,6 @@ from smr.ir.nodes import Block, Unsupported
 from smr.sites import Site
 
 _SHARED = {"dummy", "pointer", "target", "common", "equivalence", "bind"}
-_BLAS = re.compile(
-    r"i?[sdcz]{1,3}(?:axpb?y|copy|scal|swap|dot[uc]?|nrm2|asum|amax|rotm?g?|abs1"
-    r"|(?:skew)?(?:g[eb]|s[ybp]|h[ebp]|t[rbp])(?:[ms][mv](?:tr?)?|r[uc2]?|r2?k))(?:sub)?"
-)
 _LASTING = {"save", "static", "data", "namelist"}
 
 
@@ -29,10 +25,9 @@ def _procedures(units: list[Node]) -> Iterator[Node]:
 
 
 def _link_name(statement: Statement, name: str) -> str:
-    """The plugin takes any short name such as `solve_` for a BLAS routine, so only real ones get that far."""
     if ")bind(c" in statement.text:
         return statement.strings[-1].strip() if statement.strings else name
-    return f"cblas_{name}" if _BLAS.fullmatch(name) else name
+    return f"{name}_"
 
 
 def _aliased(unit: Node) -> set[str]:

@@ -41,8 +41,7 @@ def rewrite(
         lifted[tuple(run)] = inputs, {base_of(place).name for place in writes(form.body)}
         return guarded_function(name, form, attributes=f"smr.procedure = {quoted(program.link_name(run[0]))}")
 
-    names = (spelled for name in program.defined for spelled in (name, f"{name}_"))
-    defined = f"smr.defined = [{', '.join(map(quoted, names))}]"
+    defined = f"smr.defined = [{', '.join(map(quoted, program.defined))}]"
     winners = search(program.sites(), lift, automaton, new_context(), defined)
     callees = _Callees(program, automaton, link_name)
     patches: dict[tuple[Node, ...], Patch] = {}

@@ -12,7 +12,11 @@ _PROBES = {
     ".c": "char {0}(void); int main(void) {{ return {0}(); }}\n",
     ".f90": "interface; subroutine {0}() bind(c); end; end interface; call {0}; end\n",
 }
-_ROUTINE = re.compile(r"cblas_\w+|i?[sdcz][a-z0-9]{2,5}_")
+# cpp/SmrRewrite.cpp has the same names, because the plugin also runs without Python.
+_ROUTINE = re.compile(
+    r"cblas_\w+|i?[sdcz]{1,3}(axpb?y|copy|scal|swap|dot[uc]?|nrm2|asum|amax|rotm?g?"
+    r"|(g[eb]|s[ybp]|h[ebp]|t[rbp])([ms][mv]t?|r[uc2]?|r2?k))_"
+)
 
 
 @dataclass(frozen=True)
