@@ -226,3 +226,62 @@ def test_a_rule_in_fortran_rewrites_any_language(case, compiler, tmp_path):
 def test_faults_in_a_rule_are_named(old, new, expected, tmp_path):
     write(tmp_path / "rules.pat", FIXED_FORM_DOT.replace(old, new))
     assert expected in run("smr", "build", "rules.pat", "-o", "rules.pfa", cwd=tmp_path, status=1).stderr
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+def test_names_that_are_not_what_they_seem(compiler, tmp_path):
+    module = """\
+module own
+  real(8) :: shared(100)
+  intrinsic :: sqrt
+  interface abs
+    module procedure shifted
+  end interface
+  interface sqrt
+    module procedure shifted
+  end interface
+contains
+  pure real(8) function shifted(x)
+    real(8), intent(in) :: x
+    shifted = x + 1000
+  end function
+end module
+"""
+    program = """\
+use own, only: abs, sqrt, shared, alias => shared
+integer(8) :: i
+real(8) :: x(100), y(100), z(100)
+x = 4; y = 1; shared = [(i, i = 1, 100)]
+do i = 1, 100
+  y(i) = y(i) + 2 * x(i)
+  z(i) = abs(x(i))
+end do
+do i = 1, 100
+  y(i) = y(i) + 2 * x(i)
+  z(i) = z(i) + sqrt(x(i))
+end do
+do j = 1, 3
+  do i = 1, 100
+    y(i) = y(i) + 2 * x(i)
+  end do
+  shared(2:100) = alias(1:99)
+end do
+call inner
+print *, sum(y), sum(z), sum(shared), i
+contains
+  subroutine inner
+    real(8) :: w(3)
+    data (w(i), i = 1, 3) /1, 2, 3/
+    do i = 1, 100
+      y(i) = y(i) + w(2) * x(i)
+    end do
+  end subroutine
+end
+"""
+    for name, text in (("own", module), ("main", program), ("both", module + program)):
+        write(tmp_path / f"{name}.f90", text)
+    for sources in (["own.f90", "main.f90"], ["both.f90"]):
+        run(need(compiler), *sources, "-o", "before", cwd=tmp_path)
+        smr_cc(tmp_path, compiler, *sources, "-o", "after")
+        assert run(tmp_path / "after").stdout == run(tmp_path / "before").stdout
+        assert b"cblas_daxpy" in (tmp_path / "after").read_bytes()

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from smr.fortran.declarations import names_in
 from smr.fortran.flow import action
 from smr.fortran.lifter import Lifter, counted_loop, designator
 from smr.fortran.operators import convert, infix, number
@@ -62,7 +63,10 @@ class ArrayLifter(Lifter):
                 rf"\b{re.escape(path.rpartition('%')[2])}\b", others + sides[0][len(path) :]
             )
             owners = [self._inputs.symbol(path[: part.end()]) for part in re.finditer(r"[^%]+", path)]
-            if is_reread or any(each.attributes & _MAY_OVERLAP for each in owners):
+            is_renamed = any(
+                self._inputs.are_aliases(path.partition("%")[0], name) for name in names_in(text)
+            )
+            if is_reread or is_renamed or any(each.attributes & _MAY_OVERLAP for each in owners):
                 raise Unsupported(f"the right side of an assignment to '{path}' may overlap it")
             if subscripts is None and "allocatable" in symbol.attributes:
                 raise Unsupported(f"an assignment may reallocate '{path}'")

@@ -57,6 +57,7 @@ class Declarations:
                 # A generic name may also be that of a type.
                 symbol = self._scope.declare(name)
                 symbol.type = symbol.type or _PROCEDURE
+                symbol.attributes.add("generic")
         elif node.kind == "enum":
             for each in node.declarations:
                 for entity in split(re.sub(r"^enumerator(::)?", "", each.head.text)):
@@ -106,7 +107,9 @@ class Declarations:
 
     def _listed(self, keyword: str, text: str) -> None:
         """These lists also hold constants, and a namelist may hold the variables of other scopes."""
-        for name in names_in(re.sub(r"\d\.?[de][-+]?\d+|\.\w+\.", "0", text)):
+        # Literals, components and the indices of implied loops declare nothing.
+        words = re.sub(rf"\d\.?[de][-+]?\d+|\.\w+\.|%{NAME}|\b[boz](?=')", "0", text)
+        for name in names_in(words) - set(re.findall(rf"({NAME})=", words)):
             try:
                 symbol = self._scope.find(name)
             except Unsupported:

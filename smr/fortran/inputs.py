@@ -56,6 +56,11 @@ class Inputs:
                 self.preconditions[self._spelled(f"{inquiry}({path})")] = None
         return symbol
 
+    def are_aliases(self, name: str, other: str) -> bool:
+        """A `use` statement can give one variable several names."""
+        a, b = self._meaning(name).symbol, self._meaning(other).symbol
+        return name != other and (a is b or (a.origin is not None and a.origin == b.origin))
+
     def _spelled(self, text: str) -> str:
         """Text for the patch, in which the intrinsics must mean what they usually do."""
         for name in re.findall(r"\b(present|allocated|associated|is_contiguous|[lu]bound)\(", text):

@@ -49,11 +49,13 @@ def gfortran_module(path: Path, dialect: Dialect) -> Scope:
         header, _, body = gzip.decompress(path.read_bytes()).decode(errors="replace").partition("\n")
         if header.split("'")[1] != _VERSION:
             raise ValueError(header)
-        *_, table, names = _lists(body)
-        reader = _Symbols(table)
+        _, _, generics, _, equivalences, *_, table, names = _lists(body)
+        reader = _Symbols(table, {member[3] for group in equivalences for member in group[1::2]})
+        symbols = {name.strip("'"): Symbol(Unsupported("it is a generic name")) for name, *_ in generics}
         # A type is listed with a capital, after the generic name of its constructor.
-        visible = sorted(zip(names[::3], names[2::3], strict=True), reverse=True)
-        return Scope(dialect, symbols={name.strip("'").lower(): reader.symbol(key) for name, key in visible})
+        for name, key in sorted(zip(names[::3], names[2::3], strict=True), reverse=True):
+            symbols[name.strip("'").lower()] = reader.symbol(key)
+        return Scope(dialect, symbols=symbols)
     except (OSError, EOFError, zlib.error, ValueError, LookupError, TypeError, AttributeError):
         raise Unsupported(f"'{path}' cannot be read") from None
 
@@ -70,7 +72,9 @@ def _lists(text: str) -> list[Any]:
 
 
 class _Symbols:
-    def __init__(self, table: list[Any]) -> None:
+    def __init__(self, table: list[Any], equivalenced: set[str]) -> None:
+        self._equivalenced = equivalenced
+        self._origins = dict(zip(table[::6], zip(table[2::6], table[1::6], strict=True), strict=True))
         self._entries = dict(zip(table[::6], table[5::6], strict=True))
         self._records: dict[str, Record] = {}
 
@@ -82,6 +86,9 @@ class _Symbols:
             return Symbol(Unsupported("it is not a variable"))
         is_constant = attributes[0] == "PARAMETER"
         symbol = self._variable(type_, rest[3 + is_constant], attributes)
+        symbol.origin = self._origins[key]
+        if key in self._equivalenced:
+            symbol.attributes.add("equivalence")
         if is_constant and type_[0] == "INTEGER" and rest[3][0] == "CONSTANT":
             symbol.value = int(rest[3][3].strip("'"))
         return symbol

@@ -30,7 +30,9 @@ MATH = {"abs": "math.absf", **{name: f"math.{name}" for name in _SAME_NAME.split
 # Compilers disagree with themselves on the max and min of a NaN, so these are for integers only.
 INTEGER_FUNCTIONS = {"max": "maxsi", "min": "minsi", "mod": "remsi"}
 _OLD_OPERATORS = dict(zip((".eq.", ".ne.", ".lt.", ".le.", ".gt.", ".ge."), COMPARISONS, strict=True))
-_SPECIFIC_NAMES = {"alog": "log", "max0": "max", "min0": "min", **{f"d{name}": name for name in MATH}}
+# `derf` is an extension, and so may be the user's own function.
+_DOUBLE_NAMES = {f"d{name}": name for name in MATH if name != "erf"}
+_SPECIFIC_NAMES = {"alog": "log", "max0": "max", "min0": "min", **_DOUBLE_NAMES}
 
 
 def number(value: float, type_: str) -> Constant:

@@ -34,6 +34,8 @@ class Symbol:
     owner: Scope | None = None
     declared: tuple[tuple[Tree, Tree], ...] = ()
     """The bounds as they are written, with None for those left out."""
+    origin: tuple[str, str] | None = None
+    """Its module and its name there, which several compiled modules may repeat."""
 
 
 def number_type(family: str, kind: int) -> Type:
@@ -105,7 +107,8 @@ class Scope:
         return number_type("real", self.dialect.real_kind)
 
     def is_intrinsic(self, name: str) -> bool:
-        return (symbol := self.find(name)) is None or "intrinsic" in symbol.attributes
+        symbol = self.find(name)
+        return symbol is None or ("intrinsic" in symbol.attributes and "generic" not in symbol.attributes)
 
 
 def type_of(symbol: Symbol, name: str) -> str | Record:
