@@ -161,7 +161,8 @@ private:
     if (++steps >= maxSteps)
       return false;
     if (wanted.kind == Term::Input)
-      return scalar(wanted.value, {{&found}}, attempt) && next(attempt);
+      return wanted.value.getType() == found.value.getType() &&
+             scalar(wanted.value, {{&found}}, attempt) && next(attempt);
     if (wanted.kind != found.kind || wanted.label != found.label ||
         wanted.operands.size() != found.operands.size())
       return false;
@@ -198,9 +199,11 @@ private:
   }
 
   bool scalar(Value parameter, Factors factors, Attempt &attempt) {
+    Type type = parameter.getType();
+    Type part = isa<ComplexType>(type) ? cast<ComplexType>(type).getElementType() : type;
     for (const Term *factor : factors.terms)
       if (!factor->invariant || !factor->hoistable ||
-          factor->value.getType() != parameter.getType())
+          !llvm::is_contained({type, part}, factor->value.getType()))
         return false;
     auto [entry, isNew] = attempt.scalars.try_emplace(parameter, factors);
     const Factors &known = entry->second;

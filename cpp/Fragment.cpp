@@ -6,7 +6,7 @@ namespace smr {
 constexpr unsigned maxStatements = 1024;
 
 static bool onlyComputes(Operation *op) {
-  if (isa<memref::LoadOp, affine::AffineLoadOp, FiniteOp>(op))
+  if (isa<memref::LoadOp, affine::AffineLoadOp, FiniteOp, InvertibleOp>(op))
     return true;
   if (isa<scf::IfOp>(op) && op->getNumResults() == 1)
     return llvm::all_of(op->getRegions(), [](Region &arm) {

@@ -35,7 +35,15 @@ public:
     if (auto test = dyn_cast<WithinOp>(op))
       return within(test);
     if (auto test = dyn_cast<FiniteOp>(op))
-      return finite(test.getView(), {});
+      return everyElement(test.getView(), test.getGrowth(), &TestLowering::isFinite);
+    if (auto test = dyn_cast<InvertibleOp>(op))
+      return everyElement(test.getView(), 0, &TestLowering::isInvertible);
+    if (auto scale = dyn_cast<ScaleOp>(op)) {
+      SmallVector<Value> scaled = llvm::map_to_vector(parts(scale.getValue()), [&](Value part) {
+        return make<arith::MulFOp>(Value(scale.getFactor()), part);
+      });
+      return make<complex::CreateOp>(Type(scale.getType()), scaled[0], scaled[1]);
+    }
     Value address = make<arith::IndexCastOp>(emit.getI64Type(), start(op->getOperand(0)));
     // By name, because the LLVM dialect's header alone would double the build time.
     return emit
@@ -83,21 +91,45 @@ private:
     return {below, above};
   }
 
-  std::pair<Value, Value> addressRange(Value view, Value &valid) {
+  Value magnitude(Value value) {
+    return make<arith::MaxSIOp>(value, make<arith::SubIOp>(index(0), value));
+  }
+
+  /// In bytes. Every `period`, from `low`, the view touches at most `band` of them.
+  struct Range {
+    Value low, length, period, band;
+  };
+
+  Range addressRange(Value view, Value &valid) {
     auto metadata = memref::ExtractStridedMetadataOp::create(emit, view);
     auto [below, above] = reach(metadata.getSizes(), metadata.getStrides(), valid);
-    Value first = start(view), bytes = elementBytes(view);
-    Value low = make<arith::AddIOp>(first, make<arith::MulIOp>(below, bytes));
-    Value last = make<arith::AddIOp>(first, make<arith::MulIOp>(above, bytes));
-    return {low, make<arith::AddIOp>(last, bytes)};
+    Value zero = index(0), one = index(1), period = zero, repeated = zero;
+    for (auto [size, stride] : llvm::zip(metadata.getSizes(), metadata.getStrides())) {
+      Value step = make<arith::SelectOp>(atMost(size, one), zero, magnitude(stride));
+      Value distance = make<arith::MulIOp>(make<arith::SubIOp>(size, one), step);
+      repeated = make<arith::SelectOp>(atMost(step, period), repeated, distance);
+      period = make<arith::MaxSIOp>(period, step);
+    }
+    auto bytes = [&](Value count) { return make<arith::MulIOp>(count, elementBytes(view)); };
+    Value length = make<arith::AddIOp>(make<arith::SubIOp>(above, below), one);
+    return {make<arith::AddIOp>(start(view), bytes(below)), bytes(length), bytes(period),
+            bytes(make<arith::SubIOp>(length, repeated))};
   }
 
   Value disjoint(DisjointOp test) {
     Value valid = truth();
-    auto [firstLow, firstEnd] = addressRange(test.getFirst(), valid);
-    auto [secondLow, secondEnd] = addressRange(test.getSecond(), valid);
-    Value before = atMost(firstEnd, secondLow);
-    also(valid, make<arith::OrIOp>(before, atMost(secondEnd, firstLow)));
+    Range a = addressRange(test.getFirst(), valid), b = addressRange(test.getSecond(), valid);
+    Value period = make<arith::MaxSIOp>(make<arith::MaxSIOp>(a.period, b.period), index(1));
+    auto band = [&](Range &range) {
+      return make<arith::SelectOp>(atMost(period, range.period), range.band, range.length);
+    };
+    Value distance = make<arith::SubIOp>(b.low, a.low);
+    Value phase = make<arith::RemSIOp>(
+        make<arith::AddIOp>(make<arith::RemSIOp>(distance, period), period), period);
+    Value apart = atMost(band(a), phase);
+    also(apart, atMost(make<arith::AddIOp>(phase, band(b)), period));
+    apart = make<arith::OrIOp>(apart, atMost(a.length, distance));
+    also(valid, make<arith::OrIOp>(apart, atMost(b.length, make<arith::SubIOp>(a.low, b.low))));
     return valid;
   }
 
@@ -118,7 +150,7 @@ private:
     };
     SmallVector<Dimension> earlier;
     for (auto [size, stride] : llvm::zip(metadata.getSizes(), metadata.getStrides())) {
-      Value step = make<arith::MaxSIOp>(stride, make<arith::SubIOp>(index(0), stride));
+      Value step = magnitude(stride);
       Dimension here{atMost(size, one), step, make<arith::MulIOp>(step, size)};
       also(valid, make<arith::OrIOp>(here.single, atMost(one, step)));
       for (Dimension other : earlier) {
@@ -131,20 +163,47 @@ private:
     return valid;
   }
 
-  Value finite(Value view, SmallVector<Value> indices) {
-    if (int64_t(indices.size()) == cast<MemRefType>(view.getType()).getRank()) {
-      Value element = make<memref::LoadOp>(elementOf(view, indices, emit));
-      Value difference = make<arith::SubFOp>(element, element);
-      return make<arith::CmpFOp>(arith::CmpFPredicate::ORD, difference, difference);
+  SmallVector<Value> parts(Value number) {
+    if (!isa<ComplexType>(number.getType()))
+      return {number};
+    return {make<complex::ReOp>(number), make<complex::ImOp>(number)};
+  }
+
+  Value isFinite(Value number) {
+    Value all = truth();
+    for (Value part : parts(number)) {
+      Value difference = make<arith::SubFOp>(part, part);
+      also(all, make<arith::CmpFOp>(arith::CmpFPredicate::ORD, difference, difference));
     }
-    Value zero = index(0), one = index(1),
-          size = make<memref::DimOp>(view, int64_t(indices.size()));
+    return all;
+  }
+
+  Value isInvertible(Value number) {
+    Value any = arith::ConstantIntOp::create(emit, 0, 1);
+    for (Value part : parts(number)) {
+      auto type = cast<FloatType>(part.getType());
+      Value least = arith::ConstantFloatOp::create(
+          emit, type, APFloat::getSmallestNormalized(type.getFloatSemantics()));
+      for (Value side : {part, make<arith::NegFOp>(part)})
+        any = make<arith::OrIOp>(any, make<arith::CmpFOp>(arith::CmpFPredicate::UGE, side, least));
+    }
+    return any;
+  }
+
+  Value everyElement(Value view, int64_t growth, Value (TestLowering::*holds)(Value),
+                     SmallVector<Value> indices = {}) {
+    int64_t rank = cast<MemRefType>(view.getType()).getRank(), dimension = indices.size();
+    if (dimension == rank)
+      return (this->*holds)(make<memref::LoadOp>(elementOf(view, indices, emit)));
+    Value zero = index(0), one = index(1), size = make<memref::DimOp>(view, dimension);
+    if (dimension > 0 && dimension == rank - 1)
+      size = make<arith::AddIOp>(size, make<arith::MulIOp>(indices.back(), index(growth)));
     auto loop = scf::ForOp::create(emit, zero, size, one, truth());
     OpBuilder::InsertionGuard restore(emit);
     emit.setInsertionPointToStart(loop.getBody());
     indices.push_back(loop.getInductionVar());
-    scf::YieldOp::create(
-        emit, make<arith::AndIOp>(Value(loop.getRegionIterArg(0)), finite(view, indices)));
+    Value inner = everyElement(view, growth, holds, indices);
+    scf::YieldOp::create(emit, make<arith::AndIOp>(Value(loop.getRegionIterArg(0)), inner));
     return loop.getResult(0);
   }
 
@@ -262,7 +321,7 @@ void lowerGuarded(GuardedOp op) {
 void lowerPlans(Operation *root) {
   root->walk([](GuardedOp op) { lowerGuarded(op); });
   root->walk([](Operation *op) {
-    if (!isa<DisjointOp, InjectiveOp, WithinOp, FiniteOp, AddressOp>(op))
+    if (!isa<DisjointOp, InjectiveOp, WithinOp, FiniteOp, InvertibleOp, ScaleOp, AddressOp>(op))
       return;
     op->getResult(0).replaceAllUsesWith(TestLowering(op).lower());
     op->erase();

@@ -265,13 +265,27 @@ private:
     return arith::IndexCastOp::create(emit, type, integer(value));
   }
 
+  /// The factors of a complex parameter may be real.
   Value product(const Factors &factors, Type type) {
-    Value result;
-    for (const Term *factor : factors.terms)
-      result = result ? emit.createOrFold<arith::MulFOp>(result, hoist(*factor)) : hoist(*factor);
-    if (!result)
-      result = arith::ConstantOp::create(emit, emit.getFloatAttr(type, 1));
-    return factors.negated ? emit.createOrFold<arith::NegFOp>(result) : result;
+    Value plain, mixed;
+    for (const Term *term : factors.terms) {
+      Value factor = hoist(*term);
+      if (isa<ComplexType>(factor.getType()))
+        mixed = mixed ? complex::MulOp::create(emit, mixed, factor) : factor;
+      else
+        plain = plain ? emit.createOrFold<arith::MulFOp>(plain, factor) : factor;
+    }
+    if (mixed) {
+      mixed = plain ? ScaleOp::create(emit, plain, mixed) : mixed;
+      return factors.negated ? complex::NegOp::create(emit, mixed) : mixed;
+    }
+    Type part = isa<ComplexType>(type) ? cast<ComplexType>(type).getElementType() : type;
+    auto number = [&](double value) -> Value {
+      return arith::ConstantOp::create(emit, emit.getFloatAttr(part, value));
+    };
+    plain = plain ? plain : number(1);
+    plain = factors.negated ? emit.createOrFold<arith::NegFOp>(plain) : plain;
+    return part == type ? plain : complex::CreateOp::create(emit, type, plain, number(0));
   }
 
   Value argument(BlockArgument tested, BlockArgument used, func::FuncOp condition) {

@@ -13,6 +13,11 @@ constexpr unsigned maxTermDepth = 256;
 constexpr unsigned maxOutsideTerms = 512;
 constexpr unsigned maxOutsideSize = 256;
 
+static bool multiplies(Operation *op) { return isa<arith::MulFOp, complex::MulOp, ScaleOp>(op); }
+static bool negates(Operation *op) { return isa<arith::NegFOp, complex::NegOp>(op); }
+static bool subtracts(Operation *op) { return isa<arith::SubFOp, complex::SubOp>(op); }
+static bool adds(Operation *op) { return isa<arith::AddFOp, complex::AddOp>(op); }
+
 static SetVector<Value> capturesOf(Operation *op) {
   SetVector<Value> captures;
   getUsedValuesDefinedAbove(op->getRegions(), captures);
@@ -218,8 +223,8 @@ Term Fragment::readOp(Value value) {
     orientComparison(result, stringifyEnum(comparison.getPredicate()));
   if (auto comparison = dyn_cast<arith::CmpIOp>(op))
     orientComparison(result, stringifyEnum(comparison.getPredicate()));
-  if (!result.invariant && isa<FloatType>(value.getType()) &&
-      isa<arith::AddFOp, arith::SubFOp, arith::MulFOp, arith::NegFOp>(op))
+  if (!result.invariant && isa<FloatType, ComplexType>(value.getType()) &&
+      (adds(op) || subtracts(op) || multiplies(op) || negates(op)))
     return flattened(result);
   return result;
 }
@@ -229,7 +234,7 @@ static void multiply(Term &product, const Term *factor) {
     product.negated ^= factor->negated;
     llvm::append_range(product.operands, factor->operands);
     llvm::append_range(product.coefficients, factor->coefficients);
-  } else if (factor->kind == Term::Op && factor->value.getDefiningOp<arith::MulFOp>()) {
+  } else if (factor->kind == Term::Op && multiplies(factor->value.getDefiningOp())) {
     for (const Term *operand : factor->operands)
       multiply(product, operand);
   } else {
@@ -249,11 +254,11 @@ Term Fragment::flattened(const Term &arithmetic) {
   };
   Operation *op = arithmetic.value.getDefiningOp();
   Term result{Term::Sum};
-  if (isa<arith::MulFOp, arith::NegFOp>(op)) {
-    result = productOf(arithmetic.operands, isa<arith::NegFOp>(op));
+  if (multiplies(op) || negates(op)) {
+    result = productOf(arithmetic.operands, negates(op));
   } else {
     for (auto [position, operand] : llvm::enumerate(arithmetic.operands)) {
-      bool subtracted = position == 1 && isa<arith::SubFOp>(op);
+      bool subtracted = position == 1 && subtracts(op);
       for (const Term *addend : operand->kind == Term::Sum ? ArrayRef(operand->operands) : operand)
         result.operands.push_back(keep(productOf(addend, subtracted)));
     }

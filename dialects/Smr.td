@@ -1,6 +1,6 @@
 // The ops of a plan: what stands between a match and the upstream MLIR or the C it becomes.
-// Stored rules use `smr.require`, `smr.finite`, `smr.injective` and `smr.address`, which makes
-// their syntax part of the .pfa format.
+// Stored rules use `smr.require`, `smr.finite`, `smr.invertible`, `smr.injective`, `smr.scale` and
+// `smr.address`, which makes their syntax part of the .pfa format.
 
 include "mlir/IR/OpBase.td"
 include "mlir/Interfaces/InferTypeOpInterface.td"
@@ -55,7 +55,11 @@ def Smr_RequireOp : Smr_Op<"require"> {
 // magnitude, which keeps all address arithmetic exact. The tests below fail on any other view.
 
 def Smr_DisjointOp : Smr_Op<"disjoint", [Pure]> {
-  let summary = "Whether the address ranges of two measurable views do not meet";
+  let summary = "Whether two measurable views certainly share no byte";
+  let description = [{
+    They do not if their address ranges do not meet, or if they are blocks of one matrix in
+    different columns: modulo the longest stride, each lies in a band, and the bands do not meet.
+  }];
   let arguments = (ins AnyStridedMemRef:$first, AnyStridedMemRef:$second);
   let results = (outs I1:$result);
   let assemblyFormat = "$first `,` $second attr-dict `:` type($first) `,` type($second)";
@@ -78,9 +82,28 @@ def Smr_WithinOp : Smr_Op<"within", [Pure, SameVariadicOperandSize]> {
 
 def Smr_FiniteOp : Smr_Op<"finite"> {
   let summary = "Whether a view of floating-point numbers holds no NaN and no Inf";
-  let arguments = (ins Arg<StridedMemRefOf<[AnyFloat]>, "", [MemRead]>:$view);
+  let description = [{
+    With `growth`, the view is a triangle: each row has that many more elements than the one
+    before, and the first has as many as the view's last dimension.
+  }];
+  let arguments = (ins Arg<StridedMemRefOf<[AnyFloat, AnyComplex]>, "", [MemRead]>:$view,
+                       DefaultValuedAttr<I64Attr, "0">:$growth);
   let results = (outs I1:$result);
   let assemblyFormat = "$view attr-dict `:` type($view)";
+}
+
+def Smr_InvertibleOp : Smr_Op<"invertible"> {
+  let summary = "Whether a view holds no zero, and nothing as small as a subnormal number";
+  let arguments = (ins Arg<StridedMemRefOf<[AnyFloat, AnyComplex]>, "", [MemRead]>:$view);
+  let results = (outs I1:$result);
+  let assemblyFormat = "$view attr-dict `:` type($view)";
+}
+
+def Smr_ScaleOp : Smr_Op<"scale", [Pure, AllTypesMatch<["value", "result"]>]> {
+  let summary = "A real number times each part of a complex one, so that a NaN stays in its part";
+  let arguments = (ins AnyFloat:$factor, AnyComplex:$value);
+  let results = (outs AnyComplex:$result);
+  let assemblyFormat = "$factor `,` $value attr-dict `:` type($factor) `,` type($value)";
 }
 
 def Smr_AddressOp : Smr_Op<"address", [Pure]> {

@@ -89,4 +89,5 @@ def compare(folder, source, *flags, **options):
     """Checks that smr-cc keeps a program's results, and gives the BLAS routines that it called."""
     before, after, called = both_ways(folder, source, *flags, **options)
     assert_same_numbers(before, after)
-    return {match[1] for name in called if (match := re.search(r"cblas_[sd](\w+)", name))}
+    routines = (re.search(r"cblas_(?:sc(?=asum)|dz|[sdcz])([a-z2]+)", name) for name in called)
+    return {routine[1] for routine in routines if routine}

@@ -7,7 +7,7 @@ from dataclasses import replace
 from clang.cindex import Cursor, StorageClass, Type, TypeKind
 
 from smr.c import types
-from smr.c.scope import Scope, assigned_variable
+from smr.c.scope import Scope, assigned_variable, is_automatic
 from smr.c.syntax import Kind, Node, is_invalid
 from smr.ir.expressions import binary, cast, integer, width
 from smr.ir.nodes import Expression, Load, Unsupported, Variable, View
@@ -78,7 +78,10 @@ class Inputs:
             raise Unsupported(f"it declares the array '{name}'")
         exposed = self._scope.is_exposed(declaration) and not is_object and not type_.is_const_qualified()
         local = declaration in self._declared
-        if local and self._scope.is_exposed(declaration):
+        if self._is_rule and is_automatic(declaration):
+            # A rule can give an address only to a call.
+            exposed = False
+        elif local and self._scope.is_exposed(declaration):
             raise Unsupported(f"its variable '{name}' is static, or its address is taken")
         homes = (self._cell(name, 8 if types.is_pointer(type_) else type_.get_size()),) if exposed else ()
         if types.is_pointer(type_):
@@ -89,6 +92,7 @@ class Inputs:
             variable = Variable(name, kind.type, unsigned=kind.unsigned, wraps=may_overflow, homes=homes)
         if declaration in self._changing and declaration not in self._confined:
             variable.live_after = self._scope.is_live_after(declaration, *self._span)
+        variable.live_after &= not (self._is_rule and local)
         variable.local = local and not variable.live_after
         return variable
 

@@ -8,18 +8,42 @@ from clang.cindex import Cursor, LinkageKind, TypeKind
 
 from smr.c import types
 from smr.c.inputs import Inputs
-from smr.c.operators import ARITHMETIC, COMPARISONS, arithmetic, comparison, convert, math_op, number
+from smr.c.operators import (
+    ARITHMETIC,
+    COMPARISONS,
+    arithmetic,
+    comparison,
+    convert,
+    math_op,
+    number,
+    operand_of,
+)
 from smr.c.scope import ASSIGNMENTS, Scope
 from smr.c.syntax import Kind, Node
 from smr.c.types import INT, Scalar
 from smr.ir import nodes as n
-from smr.ir.expressions import binary, cast, integer, is_float, real, real_value, width
+from smr.ir.expressions import (
+    binary,
+    cast,
+    compare,
+    from_parts,
+    integer,
+    is_complex,
+    is_float,
+    negated,
+    part_of,
+    parts,
+    real,
+    real_value,
+    width,
+)
 from smr.ir.nodes import Block, Element, Expression, Load, Place, Store, Unsupported, Variable
 from smr.ir.walk import has_calls
 
 Result = TypeVar("Result")
 _CONSTANTS = (Kind.INTEGER_LITERAL, Kind.FLOATING_LITERAL, Kind.CHARACTER_LITERAL, Kind.CXX_UNARY_EXPR)
 _ORIGIN = integer(0, "index")
+ELEMENT_TESTS = {"smr_all_finite": "smr.finite", "smr_safe_divisors": "smr.invertible"}
 
 
 class Lifter:
@@ -28,7 +52,7 @@ class Lifter:
     ):
         """With `wrapping`, signed overflow is defined, as under -fwrapv."""
         self.inputs = Inputs(statements, scope, wrapping=wrapping, is_rule=is_rule)
-        self._wrapping = wrapping
+        self._wrapping, self._is_rule = wrapping, is_rule
         self._output: list[n.Statement] = []
         self.callees: dict[str, Cursor] = {}
 
@@ -68,6 +92,10 @@ class Lifter:
             self._output.append(
                 n.If(condition, self.block(children[1:2]), self.block(children[2:]), location=node.location)
             )
+        elif kind == Kind.DO_STMT:
+            once = self.block(children[:1])
+            prelude, condition = self._captured(lambda: self._loop_condition(children[1]))
+            self._output.append(n.While(once + prelude, condition, (), location=node.location))
         elif kind in (Kind.FOR_STMT, Kind.WHILE_STMT):
             first, test, step, body = (
                 node.for_parts() if kind == Kind.FOR_STMT else (None, children[0], None, children[1])
@@ -75,7 +103,7 @@ class Lifter:
             if test is None:
                 raise Unsupported("a loop has no condition")
             self._output += self.block([first])
-            prelude, condition = self._captured(lambda: self.condition(test))
+            prelude, condition = self._captured(lambda: self._loop_condition(test))
             self._output.append(n.While(prelude, condition, self.block([body, step]), location=node.location))
         elif kind.is_expression():
             self._effect(node.bare)
@@ -125,14 +153,12 @@ class Lifter:
             # clang has converted the right operand to the type of the computation, except for shifts.
             promoted = INT if not is_float(kind.type) and width(kind.type) < 32 else kind
             common = types.scalar(operand.type) if operand and symbol not in ("<<", ">>") else promoted
-            right = (
-                convert(self.value(operand), types.scalar(operand.type), common)
-                if operand
-                else number(1, common)
-            )
+            if is_complex(kind.type):
+                common = Scalar("complex<f64>") if part_of(common.type) == "f64" else kind
+            right = self._operand(operand, common) if operand else number(1, common)
             if has_calls(place):
                 raise Unsupported("it calls a function in the subscript of an update")
-            result = arithmetic(symbol, convert(Load(place), kind, common), right, common, self._wrapping)
+            result = arithmetic(symbol, operand_of(Load(place), kind, common), right, common, self._wrapping)
             value = convert(result, common, kind)
         self._store(place, value, node)
         return place
@@ -219,6 +245,24 @@ class Lifter:
             return place
         return Element(self.inputs.fixed_pointer(node), _ORIGIN)
 
+    def _distance(self, operands: list[Node]) -> Expression:
+        if any(types.is_array(types.pointee(each.type)) for each in operands):
+            raise Unsupported("it compares or subtracts pointers to arrays")
+        return n.Op("smr.distance", "index", tuple(n.Address(self._pointer(each)) for each in operands))
+
+    def _loop_condition(self, node: Node) -> Expression:
+        """Pointers that end a loop are in one array, and so a whole number of elements apart."""
+        node = node.bare
+        if node.operator in COMPARISONS and types.is_pointer(node.children[0].type):
+            return comparison(str(node.operator), self._distance(node.children), _ORIGIN, Scalar("index"))
+        return self.condition(node)
+
+    def _operand(self, node: Node, result: Scalar) -> Expression:
+        # clang makes an integer complex, where C and gcc leave it real.
+        if node.is_implicit_cast and node.type.kind == TypeKind.COMPLEX != node.children[0].type.kind:
+            node = node.children[0]
+        return operand_of(self.value(node), types.scalar(node.type), result)
+
     def condition(self, node: Node) -> Expression:
         node, operator = node.bare, node.bare.operator
         if operator in COMPARISONS and not types.is_pointer(node.children[0].type):
@@ -252,6 +296,12 @@ class Lifter:
             if (constant := node.constant()) is None:
                 raise Unsupported(f"'{node.text}' is not a constant")
             return number(constant, kind)
+        if node.kind == Kind.IMAGINARY_LITERAL:
+            return from_parts(*reversed(parts(self.value(children[0]))))
+        if operator == "__extension__":
+            return self.value(children[0])
+        if operator in ("real", "imag") and is_float(kind.type):
+            return parts(self.value(children[0]))[operator == "imag"]
         if node.kind == Kind.CALL_EXPR:
             return self._call(node)
         if node.kind == Kind.CONDITIONAL_OPERATOR:
@@ -265,14 +315,18 @@ class Lifter:
             raise Unsupported("it compares pointers")
         if operator in COMPARISONS or operator in ("!", "&&", "||"):
             return cast("extui", self.condition(node), kind.type)
+        if operator == "-" and types.is_pointer(children[0].type):
+            return cast("index_cast", self._distance(children), kind.type)
         if node.kind == Kind.BINARY_OPERATOR and operator in ARITHMETIC:
-            left, right = (convert(self.value(child), types.scalar(child.type), kind) for child in children)
+            left, right = (self._operand(child, kind) for child in children)
             return arithmetic(str(operator), left, right, kind, self._wrapping)
         if operator in ("+", "-", "~"):
             return self._unary(str(operator), self.value(children[0]), kind)
         return Load(self._place(node))
 
     def _unary(self, operator: str, operand: Expression, kind: Scalar) -> Expression:
+        if operator == "~" and is_complex(kind.type):
+            return n.Op("complex.conj", kind.type, (operand,))
         if operator == "~":
             return binary("xori", operand, integer(-1, kind.type))
         if operator == "+":
@@ -283,8 +337,8 @@ class Lifter:
                 if is_float(kind.type)
                 else number(-int(operand.literal), kind)
             )
-        if is_float(kind.type):
-            return n.Op("arith.negf", kind.type, (operand,))
+        if is_float(part_of(kind.type)):
+            return negated(operand)
         return arithmetic("-", number(0, kind), operand, kind, self._wrapping)
 
     def _call(self, node: Node) -> Expression:
@@ -293,18 +347,21 @@ class Lifter:
         if not function or function.kind != Kind.FUNCTION_DECL:
             raise Unsupported("it calls through a pointer")
         name, signature = function.spelling, function.type.get_canonical()
-        if name == "smr_all_finite":
+        if name in ELEMENT_TESTS:
             if len(arguments) != 1:
-                raise Unsupported("all_finite takes one argument")
-            return self._all_finite(arguments[0].core)
+                raise Unsupported(f"{name.removeprefix('smr_')} takes one argument")
+            return cast("extui", self._element_test(name, arguments[0].core), "i32")
         returns = (
             ""
             if node.type.kind == TypeKind.VOID or types.is_pointer(node.type)
             else types.scalar(node.type).type
         )
         is_library = function.linkage == LinkageKind.EXTERNAL and not function.get_definition()
-        if is_library and (op := math_op(name, returns, [each.type.spelling for each in arguments])):
+        given = ["" if types.is_pointer(each.type) else types.scalar(each.type).type for each in arguments]
+        if is_library and (op := math_op(name, returns, given)):
             return n.Op(op, returns, tuple(map(self.value, arguments)))
+        if name == "__builtin_complex":
+            return from_parts(*map(self.value, arguments))
         if name.startswith(("__builtin_inf", "__builtin_huge_val")):
             return real(float("inf"), returns)
         if (
@@ -323,13 +380,30 @@ class Lifter:
             node.children[-1].type
         ):
             node = node.children[-1].bare
+        target = node.children[0].bare if node.operator == "&" else None
+        if self._is_rule and target and target.kind == Kind.COMPOUND_LITERAL_EXPR:
+            copy = Variable("argument", types.scalar(target.type).type, local=True)
+            if len(values := target.children[-1].children) != 1:
+                raise Unsupported("a compound literal does not hold one number")
+            self._store(copy, self.value(values[0]), node)
+            return n.Address(copy)
+        if self._is_rule and target and target.variable and not types.is_pointer(target.type):
+            return n.Address(self.inputs.named(target.variable))
         return n.Address(self._pointer(node))
 
-    def _all_finite(self, operand: Node) -> Expression:
-        if not types.is_pointer(operand.type) and is_float((kind := types.scalar(operand.type)).type):
-            size = n.Op("math.absf", kind.type, (self.value(operand),))
-            return cast("extui", comparison("<", size, real(float("inf"), kind.type), kind), "i32")
+    def _element_test(self, name: str, operand: Node) -> Expression:
+        if name == "smr_all_finite" and not types.is_pointer(operand.type):
+            value = self.value(operand)
+            if is_float(part := part_of(value.type)):
+                numbers = parts(value) if is_complex(value.type) else (value,)
+                sizes = [n.Op("math.absf", part, (each,)) for each in numbers]
+                tests = [compare("olt", size, real(float("inf"), part)) for size in sizes]
+                return binary("andi", *tests) if tests[1:] else tests[0]
         array = self.inputs.named(operand.variable) if operand.variable else None
-        if array is None or not is_float(array.type):
-            raise Unsupported("all_finite takes a floating-point value, or a parameter that points to some")
-        return cast("extui", n.Op("smr.finite", "i1", (n.Memref(array),)), "i32")
+        if array is None or not array.memref or not is_float(part_of(array.type)):
+            if name == "smr_all_finite":
+                raise Unsupported(
+                    "all_finite takes a floating-point value, or a parameter that points to some"
+                )
+            raise Unsupported("safe_divisors takes a parameter that points to floating-point numbers")
+        return n.Op(ELEMENT_TESTS[name], "i1", (n.Memref(array),))

@@ -1,7 +1,21 @@
 """C's operators, conversions and mathematical functions as MLIR ops."""
 
-from smr.c.types import C_NAMES, Scalar
-from smr.ir.expressions import NO_SIGNED_WRAP, cast, compare, integer, is_float, real, real_value, width
+from smr.c.types import Scalar
+from smr.ir.expressions import (
+    NO_SIGNED_WRAP,
+    binary,
+    cast,
+    compare,
+    from_parts,
+    integer,
+    is_complex,
+    is_float,
+    part_of,
+    parts,
+    real,
+    real_value,
+    width,
+)
 from smr.ir.nodes import Constant, Expression, Op
 
 # By operator: for floating-point, signed and unsigned operands.
@@ -34,8 +48,7 @@ MATH = {
     "fmax": "arith.maxnumf",
     "fmin": "arith.minnumf",
 }
-
-
+COMPLEX_MATH = {"conj": "complex.conj", "creal": "complex.re", "cimag": "complex.im", "cabs": "complex.abs"}
 _BINARY_MATH = ("atan2", "copysign", "fmax", "fmin", "pow")
 
 
@@ -44,26 +57,51 @@ def _column(kind: Scalar) -> int:
 
 
 def arithmetic(operator: str, left: Expression, right: Expression, kind: Scalar, wrapping: bool) -> Op:
+    if is_complex(kind.type):
+        return _complex_arithmetic(operator, left, right)
     exact = _column(kind) == 1 and operator in ("+", "-", "*") and not wrapping
     return Op(
         f"arith.{ARITHMETIC[operator][_column(kind)]}", kind.type, (left, right), (NO_SIGNED_WRAP,) * exact
     )
 
 
+def _complex_arithmetic(operator: str, left: Expression, right: Expression) -> Op:
+    """One operand may be real, and as a factor or divisor it stays so."""
+    if operator == "/" and not is_complex(right.type):
+        return from_parts(*(binary("divf", part, right) for part in parts(left)))
+    if operator != "*":
+        left, right = (each if is_complex(each.type) else from_parts(*parts(each)) for each in (left, right))
+    return binary(ARITHMETIC[operator][0], left, right)
+
+
+def operand_of(value: Expression, source: Scalar, result: Scalar) -> Expression:
+    """After the usual arithmetic conversions, which make no real number complex."""
+    is_mixed = is_complex(result.type) and not is_complex(source.type)
+    return convert(value, source, Scalar(part_of(result.type)) if is_mixed else result)
+
+
 def comparison(operator: str, left: Expression, right: Expression, kind: Scalar) -> Op:
+    if is_complex(left.type) or is_complex(right.type):
+        pairs = zip(parts(left), parts(right), strict=True)
+        tests = (compare(COMPARISONS[operator][0], *pair) for pair in pairs)
+        return binary("andi" if operator == "==" else "ori", *tests)
     return compare(COMPARISONS[operator][_column(kind)], left, right)
 
 
-def number(value: float, kind: Scalar) -> Constant:
+def number(value: float, kind: Scalar) -> Expression:
+    if is_complex(kind.type):
+        return from_parts(*parts(real(value, part_of(kind.type))))
     return real(value, kind.type) if is_float(kind.type) else integer(int(value), kind.type)
 
 
 def math_op(function: str, result: str, arguments: list[str]) -> str | None:
     """Only with the standard signature: a program that lacks <math.h> may use the name for anything."""
     name = function.removeprefix("__builtin_")
-    if result == "f32":
+    if part_of(result) == "f32":
         name = name[:-1] if name.endswith("f") else ""
-    wanted = [C_NAMES.get(result)] * (2 if name in _BINARY_MATH else 1)
+    if name in COMPLEX_MATH and arguments == [f"complex<{part_of(result)}>"]:
+        return COMPLEX_MATH[name] if is_complex(result) == (name == "conj") else None
+    wanted = [result] * (2 if name in _BINARY_MATH else 1)
     return MATH.get(name) if is_float(result) and arguments == wanted else None
 
 
@@ -72,6 +110,12 @@ def convert(value: Expression, source: Scalar, target: Scalar) -> Expression:
         return cast("extui", comparison("!=", value, number(0, source), source), target.type)
     if source.type == target.type:
         return value
+    if is_complex(target.type):
+        part = Scalar(part_of(target.type))
+        both = parts(operand_of(value, source, target) if not is_complex(source.type) else value)
+        return from_parts(*(convert(each, Scalar(each.type), part) for each in both))
+    if is_complex(source.type):
+        return convert(parts(value)[0], Scalar(part_of(source.type)), target)
     if isinstance(value, Constant) and not is_float(source.type):
         whole = int(value.literal) % (1 << width(source.type)) if source.unsigned else int(value.literal)
         # Larger numbers would be rounded twice on their way through Python's float.

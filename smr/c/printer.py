@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 from functools import reduce
+from itertools import chain
 
 from mlir import ir
 
 from smr.c import spelling
 from smr.c.spelling import POSTFIX, PREFIX, Text, call, constant, infix
 from smr.c.types import c_name
-from smr.ir.nodes import Variable
+from smr.ir.nodes import Unsupported, Variable
 from smr.printing.language import View, indented
 from smr.printing.plan import Callee, Printer
 
@@ -22,7 +23,7 @@ class Patch:
 
 
 def print_plan(function: ir.Operation, arguments: list[Variable], callee: Callee) -> Patch:
-    printer = Printer(_C(), callee)
+    printer = Printer(_C({each.name: each.offset_in for each in arguments if each.offset_in}), callee)
     for value, variable in zip(function.regions[0].blocks[0].arguments, arguments, strict=True):
         name = c_name(variable.type, variable.unsigned)
         if isinstance(value.type, ir.MemRefType):
@@ -44,6 +45,10 @@ class _C:
     constant = staticmethod(spelling.constant)
     comparison = staticmethod(spelling.comparison)
     operation = staticmethod(spelling.operation)
+
+    def __init__(self, pointers: dict[str, Variable]) -> None:
+        """`pointers` are stored as offsets in these arrays."""
+        self._pointers = pointers
 
     def type_name(self, type_: str) -> str:
         return c_name(type_)
@@ -77,15 +82,28 @@ class _C:
     def is_measurable(self, reach: Text) -> Text:
         return Text(f"{reach}.measurable", "int")
 
-    def is_finite(self, view: View[Text]) -> Text:
-        parts = ", ".join(str(part) for dimension in view.dimensions() for part in dimension)
-        rank, shape = constant(len(view.sizes), "index"), Text(f"(long[]){{{parts or 0}}}", "")
-        return call("smr_finite", [self.pointer(view), self.element_size(view), rank, shape], "int")
+    def _scan(self, function: str, view: View[Text], rank: int, *others: Text) -> Text:
+        if len(view.sizes) > rank:
+            raise Unsupported(f"a condition tests an array of more than {rank} dimensions")
+        shape = [(_ONE, _ZERO)] * (rank - len(view.sizes)) + view.dimensions()
+        numbers = constant(1 + ("_Complex" in view.element), "index")
+        layout = [self.pointer(view), self.element_size(view), numbers, *chain(*shape)]
+        return call(function, [*layout, *others], "int")
+
+    def is_finite(self, view: View[Text], growth: int) -> Text:
+        return self._scan("smr_finite", view, 3, constant(growth, "index"))
+
+    def is_invertible(self, view: View[Text]) -> Text:
+        return self._scan("smr_invertible", view, 1)
 
     def declaration(self, name: str, type_: str, value: Text | None = None) -> list[str]:
         return [f"const {c_name(type_)} {name} = {value};" if value else f"{c_name(type_)} {name};"]
 
     def assignment(self, target: Text, value: Text) -> str:
+        if array := self._pointers.get(target.text):
+            if array.name == target.text:
+                return f"{target} += {value};"
+            return f"{target} = (__typeof__({target})){array} + {value.within(PREFIX)};"
         return f"{target} = {value};"
 
     def call_statement(self, call: Text) -> str:

@@ -155,7 +155,11 @@ def _end_of(node: Node, program: Program) -> int:
     """libclang's ranges stop short of the semicolon after an expression."""
     while node.kind in (Kind.FOR_STMT, Kind.WHILE_STMT, Kind.IF_STMT):
         node = node.children[-1]
-    return program.after_gap(node.end) + 1 if node.kind.is_expression() else node.end
+    return (
+        program.after_gap(node.end) + 1
+        if node.kind.is_expression() or node.kind == Kind.DO_STMT
+        else node.end
+    )
 
 
 def _edits(program: Program, candidate: Candidate[Statement], patch: Patch, readable: bool) -> list[Edit]:

@@ -14,11 +14,11 @@ from clang.cindex import LinkageKind, TypeKind
 from pgc.pat import Code, Rule
 from pgc.source import Location, SourceError, read_text
 from smr.c import types
-from smr.c.lifter import Lifter
+from smr.c.lifter import ELEMENT_TESTS, Lifter
 from smr.c.scope import Scope
 from smr.c.syntax import Kind, Node, Unit, presumed_location
 from smr.ir import nodes as n
-from smr.ir.expressions import ZERO, cast, compare, is_integer, may_trap, width
+from smr.ir.expressions import ZERO, cast, compare, is_complex, is_integer, may_trap, width
 from smr.ir.walk import has_calls, nodes, rebuilt, writes
 from smr.mlir.writer import Function, Writer, module_text
 from smr.normalise import NormalForm
@@ -33,7 +33,8 @@ from smr.rules.lifted import (
 )
 from smr.rules.pfa import SourceText
 
-_CONDITION = "\n#define all_finite smr_all_finite\nint smr_all_finite();\nvoid smr_condition({}) {{ if (\n"
+_TESTS = "".join(f"\n#define {name.removeprefix('smr_')} {name}\nint {name}();" for name in ELEMENT_TESTS)
+_CONDITION = _TESTS + "\nvoid smr_condition({}) {{ if (\n"
 _INCLUDE = re.compile(r"^[ \t]*#[ \t]*include.*$", re.MULTILINE)
 
 
@@ -155,10 +156,18 @@ def _declarator(parameter: Node) -> str:
     )
 
 
+def _lent(block: n.Block) -> list[n.Variable]:
+    """The scalars whose address a call is given."""
+    places = (node.place for node in nodes(block) if isinstance(node, n.Address))
+    return [place for place in places if isinstance(place, n.Variable)]
+
+
 def _normal_form(pattern: _Wrapper) -> NormalForm:
     try:
         block = pattern.lifter.block(pattern.body)
         pattern.check_closed(block)
+        for variable in _lent(block):
+            raise n.Unsupported(f"it takes the address of '{variable}'")
         return pattern_form(block, pattern.parameters)
     except n.Unsupported as reason:
         raise pattern.error(f"this pattern cannot be matched: {reason}", reason.location) from None
@@ -222,7 +231,9 @@ def _lift_replacement(wrapper: _Wrapper, outputs: Sequence[bool]) -> tuple[Funct
             callees[call.callee].linkage == LinkageKind.EXTERNAL and not callees[call.callee].get_definition()
         )
         # MLIR's integers have no sign, and how a narrow one is passed depends on it.
-        if not external or any(is_integer(each.type) and width(each.type) < 32 for each in call.operands):
+        # How a complex number is passed depends on the target.
+        narrow = any(is_integer(each.type) and width(each.type) < 32 for each in call.operands)
+        if not external or narrow or any(is_complex(each.type) for each in (call, *call.operands)):
             raise n.Unsupported("it calls a function that needs its C declaration")
 
     def portable(node: object) -> object:
@@ -233,11 +244,8 @@ def _lift_replacement(wrapper: _Wrapper, outputs: Sequence[bool]) -> tuple[Funct
     by_reference = [
         parameter for parameter, output in zip(wrapper.parameters, outputs, strict=True) if output
     ]
-    copied = [
-        parameter
-        for parameter in assigned_parameters(block, wrapper.parameters)
-        if parameter not in by_reference
-    ]
+    changed = writes(block) + _lent(block)
+    copied = [each for each in wrapper.parameters if each in changed and each not in by_reference]
     copies = {parameter: replace(parameter, local=True) for parameter in copied}
     block = rebuilt(
         block, lambda node: copies.get(node, node) if isinstance(node, n.Variable) else portable(node)

@@ -3,9 +3,9 @@
 import math
 from dataclasses import dataclass
 
-from smr.c.operators import ARITHMETIC, COMPARISONS, MATH
+from smr.c.operators import ARITHMETIC, COMPARISONS, COMPLEX_MATH, MATH
 from smr.c.types import c_name
-from smr.ir.expressions import is_float, width
+from smr.ir.expressions import is_float, part_of, width
 from smr.ir.nodes import Unsupported
 
 POSTFIX, PREFIX, CHOICE = 15, 14, 3
@@ -20,7 +20,10 @@ _PRECEDENCE = {
 }
 _OPERATORS = {name: operator for operator, names in ARITHMETIC.items() for name in names}
 _PREDICATES = {name: operator for operator, names in COMPARISONS.items() for name in names}
-_FUNCTIONS = {op: function for function, op in MATH.items()}
+_FUNCTIONS = {op: function for function, op in (MATH | COMPLEX_MATH).items()}
+_AS_REAL = {"smr.scale": "mulf"} | {
+    f"complex.{name}": f"{name}f" for name in ("add", "sub", "mul", "div", "neg")
+}
 _EXTREMES = {"minsi": "slt", "maxsi": "sgt", "minui": "ult", "maxui": "ugt"}
 _SIGNED_CASTS = ("extsi", "index_cast", "trunci", "sitofp", "fptosi", "extf", "truncf")
 _UNSIGNED_CASTS = ("extui", "index_castui", "uitofp", "fptoui")
@@ -136,8 +139,12 @@ def _conversion(name: str, value: Text, source: str, target: str) -> Text:
 def operation(op: str, operands: list[Text], source: str, target: str, exact: bool) -> Text:
     """`source` is the type of the first operand. `exact` says that the op does not overflow."""
     name = op.removeprefix("arith.")
-    if op in _FUNCTIONS and is_float(target):
-        return call(f"__builtin_{_FUNCTIONS[op]}{'f' * (target == 'f32')}", operands, c_name(target))
+    suffix = "f" * (part_of(target) == "f32")
+    if op in _FUNCTIONS and is_float(part_of(target)):
+        return call(f"__builtin_{_FUNCTIONS[op]}{suffix}", operands, c_name(target))
+    if op == "complex.create":
+        return call(f"smr_complex{suffix}", operands, c_name(target))
+    name = _AS_REAL.get(op, name)
     if name == "select":
         return choice(operands[0], operands[1], operands[2], target)
     if name == "negf":
@@ -148,7 +155,7 @@ def operation(op: str, operands: list[Text], source: str, target: str, exact: bo
         )
     if name in _SIGNED_CASTS + _UNSIGNED_CASTS:
         return _conversion(name, operands[0], source, target)
-    if name in _OPERATORS and is_float(target):
+    if name in _OPERATORS and is_float(part_of(target)):
         return infix(operands[0], _OPERATORS[name], operands[1], c_name(target))
     if name in _OPERATORS:
         return _integer_op(name, operands[0], operands[1], target, exact)

@@ -15,6 +15,8 @@ C_NAMES = {
     "index": "long",
     "f32": "float",
     "f64": "double",
+    "complex<f32>": "float _Complex",
+    "complex<f64>": "double _Complex",
 }
 _SIGNED = {TypeKind.CHAR_S, TypeKind.SCHAR, TypeKind.SHORT, TypeKind.INT, TypeKind.LONG, TypeKind.LONGLONG}
 _UNSIGNED = {
@@ -53,6 +55,8 @@ def scalar(type_: Type) -> Scalar:
         return scalar(type_.get_declaration().enum_type.get_canonical())
     if kind in (TypeKind.FLOAT, TypeKind.DOUBLE):
         return Scalar("f32" if kind == TypeKind.FLOAT else "f64")
+    if kind == TypeKind.COMPLEX and type_.element_type.kind in (TypeKind.FLOAT, TypeKind.DOUBLE):
+        return Scalar(f"complex<{scalar(type_.element_type).type}>")
     if kind == TypeKind.BOOL:
         return Scalar("i8", unsigned=True, boolean=True)
     if kind in _SIGNED or kind in _UNSIGNED:
@@ -90,4 +94,4 @@ def same_elements(target: Type, source: Type, *, implicit: bool) -> bool:
     a, b = pointee(target), pointee(source)
     if is_array(a) or is_array(b):
         return implicit and a.spelling.removeprefix("const ") == b.spelling.removeprefix("const ")
-    return bool(a.kind == b.kind and not a.is_volatile_qualified())
+    return bool(a.kind == b.kind and a.get_size() == b.get_size() and not a.is_volatile_qualified())

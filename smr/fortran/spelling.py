@@ -106,7 +106,12 @@ class Fortran:
     def is_measurable(self, reach: str) -> str:
         return self.call("smr_measurable", [reach])
 
-    def is_finite(self, view: View[str]) -> str:
+    def is_invertible(self, view: View[str]) -> str:
+        raise Unsupported("divisors cannot be tested in Fortran")
+
+    def is_finite(self, view: View[str], growth: int) -> str:
+        if growth:
+            raise Unsupported("a triangle cannot be tested in Fortran")
         layout = ", ".join(part for dimension in view.dimensions() for part in dimension) or "1_8, 1_8"
         array = f"[{view.base}]" if view.is_variable else view.base
         return self.call(f"smr_finite{view.element[-2]}", [array, view.offset, f"[{layout}]"])

@@ -13,6 +13,7 @@ FLOAT_PREDICATES = (
 )
 NO_SIGNED_WRAP = ("overflowFlags", "#arith.overflow<nsw>")
 ZERO = Index(Polynomial())
+_SUBTRACTS = {"arith.addf": False, "arith.subf": True, "complex.add": False, "complex.sub": True}
 
 
 def is_integer(type_: str) -> bool:
@@ -23,7 +24,18 @@ def is_float(type_: str) -> bool:
     return type_ in ("f16", "bf16", "f32", "f64", "f80", "f128")
 
 
+def is_complex(type_: str) -> bool:
+    return type_.startswith("complex<")
+
+
+def part_of(type_: str) -> str:
+    """The type of a complex number's parts. Any other type is its own."""
+    return type_.removeprefix("complex<").removesuffix(">") if is_complex(type_) else type_
+
+
 def width(type_: str) -> int:
+    if is_complex(type_):
+        return 2 * width(part_of(type_))
     return 64 if type_ == "index" else int(type_[1:])
 
 
@@ -48,14 +60,37 @@ def real_value(constant: Constant) -> float:
     return float(struct.unpack(layout, int(constant.literal, 16).to_bytes(struct.calcsize(layout)))[0])
 
 
+def from_parts(real_part: Expression, imaginary_part: Expression) -> Op:
+    return Op("complex.create", f"complex<{real_part.type}>", (real_part, imaginary_part))
+
+
+def parts(value: Expression) -> tuple[Expression, ...]:
+    """The real and the imaginary part of a complex or real number."""
+    if not is_complex(value.type):
+        return value, real(0, value.type)
+    if isinstance(value, Op) and value.name == "complex.create":
+        return value.operands
+    return tuple(Op(f"complex.{name}", part_of(value.type), (value,)) for name in ("re", "im"))
+
+
 def is_zero(expression: Expression) -> bool:
+    if is_complex(expression.type):
+        return all(map(is_zero, parts(expression)))
     return (
         isinstance(expression, Constant) and expression.type in ("f32", "f64") and real_value(expression) == 0
     )
 
 
 def binary(name: str, left: Expression, right: Expression) -> Op:
-    return Op(f"arith.{name}", left.type, (left, right))
+    """`name` is that of an arith op. A real factor of a complex number scales each part on its own."""
+    if name == "mulf" and is_complex(left.type) != is_complex(right.type):
+        left, right = (right, left) if is_complex(left.type) else (left, right)
+        return Op("smr.scale", right.type, (left, right))
+    return Op(f"complex.{name[:-1]}" if is_complex(left.type) else f"arith.{name}", left.type, (left, right))
+
+
+def negated(value: Expression) -> Op:
+    return Op("complex.neg" if is_complex(value.type) else "arith.negf", value.type, (value,))
 
 
 def cast(name: str, value: Expression, type_: str) -> Expression:
@@ -85,23 +120,23 @@ Addend = tuple[bool, Expression]
 
 
 def addends(expression: Expression, subtracted: bool = False) -> list[Addend]:
-    if isinstance(expression, Op) and expression.name in ("arith.addf", "arith.subf"):
+    if isinstance(expression, Op) and expression.name in _SUBTRACTS:
         left, right = expression.operands
-        return addends(left, subtracted) + addends(right, subtracted != (expression.name == "arith.subf"))
+        return addends(left, subtracted) + addends(right, subtracted != _SUBTRACTS[expression.name])
     return [(subtracted, expression)]
 
 
 def total(terms: list[Addend]) -> Expression:
     (subtracted, result), *others = terms
     if subtracted:
-        result = Op("arith.negf", result.type, (result,))
+        result = negated(result)
     for subtracted, term in others:
         result = binary("subf" if subtracted else "addf", result, term)
     return result
 
 
 def factors(expression: Expression) -> list[Expression]:
-    if isinstance(expression, Op) and expression.name == "arith.mulf":
+    if isinstance(expression, Op) and expression.name in ("arith.mulf", "complex.mul", "smr.scale"):
         return [factor for operand in expression.operands for factor in factors(operand)]
     return [expression]
 

@@ -32,6 +32,8 @@ class Variable:
     """Of `memref`."""
     only_element: str | None = None
     """The spelling of `name[0]`, for a field that is treated as an array of one."""
+    offset_in: Variable | None = None
+    """For a pointer that the nest leaves in this array, and that is stored as its offset there."""
     unsigned: bool = False
     wraps: bool = True
     """Whether arithmetic on it may overflow without that being the program's fault."""

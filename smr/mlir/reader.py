@@ -7,12 +7,13 @@ from functools import partial, reduce
 from mlir import ir
 
 from smr.ir import nodes as n
-from smr.ir.expressions import binary, compare, integer, is_integer, real, width
+from smr.ir.expressions import binary, compare, from_parts, integer, is_integer, real, width
 from smr.ir.nodes import Block, Element, Expression, Load, Store, Unsupported, Variable
 from smr.mlir.plugin import is_statement, source_location
 
 LOOPS = ("scf.for", "affine.for")
 MAX_EXPRESSION_NODES = 1500
+_CONSTANTS = ("arith.constant", "complex.constant")
 _LOADS = ("memref.load", "affine.load")
 _STORES = ("memref.store", "affine.store")
 MAX_OUTSIDE_DEPTH = 6
@@ -89,7 +90,7 @@ class Reader:
         if value in self._values:
             return self._values[value]
         op = value.owner.operation if isinstance(value, ir.OpResult) else None
-        if op and (op.name == "arith.constant" or (_is_index_arithmetic(op) and depth < MAX_OUTSIDE_DEPTH)):
+        if op and (op.name in _CONSTANTS or (_is_index_arithmetic(op) and depth < MAX_OUTSIDE_DEPTH)):
             return self._computed(op, depth + 1)
         variable = self.variable(value)
         return n.Memref(variable) if variable.memref else Load(variable)
@@ -102,6 +103,8 @@ class Reader:
         ):
             number = op.attributes["value"].value
             return integer(int(number), type_) if is_integer(type_) else real(number, type_)
+        if op.name == "complex.constant" and type_ in ("complex<f32>", "complex<f64>"):
+            return from_parts(*(real(part.value, str(part.type)) for part in op.attributes["value"]))
         if op.name == "affine.apply":
             return _affine_results(op.attributes["map"], operands)[0]
         attributes = tuple((name, str(op.attributes[name])) for name in op.attributes)

@@ -233,6 +233,8 @@ class Writer:
                 return self.value(f"smr.address {memref} : {type_} to !llvm.ptr")
             case n.Op("smr.stride", _, (n.Memref(base), n.Constant(dimension))):
                 return f"{self._metadata(base)}#{2 + base.rank + int(dimension)}"
+            case n.Op("smr.distance"):
+                raise n.Unsupported("it compares or subtracts pointers")
             case n.Op(name, type_, operands, attributes):
                 values, types = self._operands(operands)
                 properties = ", ".join(f"{quoted(key)} = {value}" for key, value in attributes)
@@ -331,5 +333,5 @@ def _needs_branch(node: object, already_read: list[n.Place]) -> bool:
     if isinstance(node, n.Load):
         return isinstance(node.place, n.Element) and node.place not in already_read
     if isinstance(node, n.Op):
-        return may_trap(node) or node.name == "smr.finite"
+        return may_trap(node) or node.name in ("smr.finite", "smr.invertible")
     return isinstance(node, n.Call)

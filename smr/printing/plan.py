@@ -12,7 +12,8 @@ from smr.ir.nodes import Unsupported
 from smr.mlir.plugin import is_statement
 from smr.printing.language import Language, Text, View
 
-_OVERLAP_TESTS = ("smr_disjoint(", "smr_vector(", "smr_matrix(", "smr_along(", "smr_finite(")
+_OVERLAP_TESTS = ("smr_disjoint(", "smr_vector(", "smr_matrix(", "smr_along(", "smr_finite", "smr_invertible")
+_READS = ("memref.load", "scf.if", "smr.finite", "smr.invertible")
 
 Callee = Callable[[ir.Operation], str]
 """Gives the language's name for the function that a call op names."""
@@ -76,9 +77,7 @@ class Printer(Generic[Text]):
             if not op.results:
                 continue
             self._compute(op)
-            if op.name in ("memref.load", "scf.if", "smr.finite") and self._must_be_saved(
-                op, ops[position + 1 :]
-            ):
+            if op.name in _READS and self._must_be_saved(op, ops[position + 1 :]):
                 lines += self._declare(op.result, self.texts[op.result])
         return lines
 
@@ -128,7 +127,7 @@ class Printer(Generic[Text]):
             return self._guarded_statement(op)
         if op.name == "scf.for" and not op.results:
             return self._loop(op)
-        if op.name == "scf.if" and all(isinstance(x.type, ir.IntegerType | ir.FloatType) for x in op.results):
+        if op.name == "scf.if" and not any(isinstance(x.type, ir.MemRefType) for x in op.results):
             results = self._declare_results(op)
             then, otherwise = (self._arm(op, region) for region in op.regions)
             return results + language.branch([self.texts[op.operands[0]]], then, otherwise)
@@ -253,5 +252,7 @@ class Printer(Generic[Text]):
             tests += [language.call("smr_nested", [*a, *b]) for a, b in combinations(dimensions, 2)]
             return language.conjunction(tests)
         if op.name == "smr.finite":
-            return language.is_finite(view)
+            return language.is_finite(view, op.attributes["growth"].value if "growth" in op.attributes else 0)
+        if op.name == "smr.invertible":
+            return language.is_invertible(view)
         raise Unsupported(f"'{op.name}' cannot be written as source code")
