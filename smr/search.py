@@ -7,15 +7,17 @@ stays as the user wrote it unless restructuring it finds something better.
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Generic
 
 from mlir import ir
 
 from pgc.source import Location
-from smr.ir.nodes import Unsupported
-from smr.mlir.plugin import run_pass, source_location
-from smr.mlir.writer import Function, module_text
+from smr.ir.nodes import Block, Unsupported, Variable
+from smr.mlir.plugin import quoted, run_pass, source_location
+from smr.mlir.writer import Function, guarded_function, module_text
+from smr.normalise import NormalForm, normal_forms
 from smr.rules.pfa import Automaton
 from smr.sites import Site, Source
 
@@ -37,9 +39,22 @@ class Match:
         return 1 << 12 * (8 * self.depth + min(self.statements, 8)) if self.replaced else 1
 
 
+@dataclass(frozen=True)
+class Nest:
+    """A run of statements, as a front end lifts it."""
+
+    block: Block
+    procedure: str
+    """The symbol of the procedure that it is in."""
+    results: Sequence[Variable] = ()
+
+
 @dataclass(eq=False)
 class Candidate(Generic[Source]):
     sites: Sequence[Site[Source]]
+    choice: int
+    """Which of their normal forms this is."""
+    form: NormalForm
     function: Function
     plan: ir.Operation | None = None
     """The function after smr-plan."""
@@ -48,8 +63,8 @@ class Candidate(Generic[Source]):
     matches: list[Match] = field(default_factory=list)
 
 
-Lift = Callable[[Sequence[Source], str], Function]
-"""Normalises a run of statements into a function of the given name, or raises Unsupported."""
+Lift = Callable[[Sequence[Source]], Nest]
+"""May raise Unsupported."""
 
 
 def search(
@@ -62,10 +77,12 @@ def search(
     """The winners, in source order. `attributes` are for the module that the plugin sees."""
     candidates: list[Candidate[Source]] = []
     for run in (run for block in blocks for run in _runs(block, automaton)):
-        try:
-            candidates.append(Candidate(run, lift([site.source for site in run], f"smr.{len(candidates)}")))
-        except (Unsupported, RecursionError):
-            continue
+        with suppress(Unsupported, RecursionError):
+            nest = lift([site.source for site in run])
+            procedure = f"smr.procedure = {quoted(nest.procedure)}"
+            for choice, form in enumerate(normal_forms(nest.block)):
+                function = guarded_function(f"smr.{len(candidates)}", form, nest.results, procedure)
+                candidates.append(Candidate(run, choice, form, function))
     if not candidates:
         return []
     module = ir.Module.parse(module_text((each.function for each in candidates), attributes), context)

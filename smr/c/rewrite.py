@@ -17,10 +17,8 @@ from smr.c.program import Program, Statement
 from smr.c.syntax import Kind, Node
 from smr.ir.nodes import Unsupported
 from smr.mlir.plugin import new_context, quoted
-from smr.mlir.writer import Function, guarded_function
-from smr.normalise import normalise
 from smr.rules.pfa import Automaton, SourceText
-from smr.search import Candidate, Match, search
+from smr.search import Candidate, Match, Nest, search
 
 Edit = tuple[int, int, str]
 """Replaces the bytes in a range."""
@@ -40,12 +38,10 @@ def rewrite(
 ) -> Rewritten:
     """Patches keep every line's number, unless they are to be `readable` and have lines of their own."""
 
-    def lift(run: Sequence[Statement], name: str) -> Function:
-        form = normalise(program.lift(run))
+    def lift(run: Sequence[Statement]) -> Nest:
+        block = program.lift(run)
         _hoisted_declarations(run)
-        return guarded_function(
-            name, form, attributes=f"smr.procedure = {quoted(run[0].procedure.node.cursor.spelling)}"
-        )
+        return Nest(block, run[0].procedure.node.cursor.spelling)
 
     names = ", ".join(quoted(function.cursor.spelling) for function in program.functions)
     sites = program.sites(only_loops=automaton.single_loops)

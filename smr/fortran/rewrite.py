@@ -21,10 +21,8 @@ from smr.ir.nodes import Unsupported
 from smr.ir.walk import base_of, writes
 from smr.launcher.blas import is_routine
 from smr.mlir.plugin import new_context, quoted
-from smr.mlir.writer import Function, guarded_function
-from smr.normalise import normalise
 from smr.rules.pfa import Automaton
-from smr.search import Candidate, Match, search
+from smr.search import Candidate, Match, Nest, search
 
 _LAST_LABEL = 99999
 
@@ -33,13 +31,11 @@ def rewrite(
     program: Program, automaton: Automaton, link_name: Callable[[str], str], module: str
 ) -> tuple[bytes | None, list[Match]]:
     """The text is None if nothing was replaced. `module` must be a name that no other file is given."""
-    lifted: dict[tuple[Node, ...], tuple[Inputs, set[str]]] = {}
+    inputs: dict[tuple[Node, ...], Inputs] = {}
 
-    def lift(run: Sequence[Node], name: str) -> Function:
-        block, inputs = program.lift(run)
-        form = normalise(block)
-        lifted[tuple(run)] = inputs, {base_of(place).name for place in writes(form.body)}
-        return guarded_function(name, form, attributes=f"smr.procedure = {quoted(program.link_name(run[0]))}")
+    def lift(run: Sequence[Node]) -> Nest:
+        block, inputs[tuple(run)] = program.lift(run)
+        return Nest(block, program.link_name(run[0]))
 
     defined = f"smr.defined = [{', '.join(map(quoted, program.defined))}]"
     winners = search(program.sites(), lift, automaton, new_context(), defined)
@@ -50,7 +46,10 @@ def rewrite(
         # A rule's replacement may be one that only C can spell.
         with suppress(Unsupported):
             callee = partial(callees.declare, winner)
-            patches[run] = print_plan(winner.plan, winner.function.arguments, *lifted[run], callee, name)
+            written = {base_of(place).name for place in writes(winner.form.body)}
+            patches[run] = print_plan(
+                winner.plan, winner.function.arguments, inputs[run], written, callee, name
+            )
     matches = [match for winner in winners for match in winner.matches]
     if not patches:
         return None, matches

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from mlir import ir
 
 from smr.ir.nodes import Unsupported
-from smr.mlir.plugin import is_statement, quoted, run_pass
+from smr.mlir.plugin import is_statement, run_pass
 from smr.mlir.reader import INDEX_ARITHMETIC, LOOPS, Reader, is_inside, operations
-from smr.mlir.writer import Function, guarded_function, module_text
-from smr.normalise import normalise
+from smr.mlir.writer import guarded_function, module_text
+from smr.normalise import normal_forms
 from smr.rules.pfa import Automaton
-from smr.search import search
+from smr.search import Nest, search
 from smr.sites import Site
 
 _MOVABLE = {"arith.constant", *INDEX_ARITHMETIC}
@@ -26,13 +26,10 @@ class _Statement:
 
 
 def rewrite(module: ir.Operation, automaton: Automaton) -> None:
-    def lift(run: Sequence[_Statement], name: str) -> Function:
-        return _Nest(run).function(name)
-
-    for winner in search(_blocks(module), lift, automaton, module.context):
+    for winner in search(_blocks(module), lambda run: _Nest(run).lift(), automaton, module.context):
         # Without a loop there is nothing to normalise, and the plugin finds the match by itself.
         if any(match.depth for match in winner.matches):
-            _Nest([site.source for site in winner.sites]).offer()
+            _Nest([site.source for site in winner.sites]).offer(winner.choice)
     run_pass("smr-rewrite", module, automaton.path)
 
 
@@ -77,17 +74,18 @@ class _Nest:
         }
         self._reader = Reader()
 
-    def function(self, name: str) -> Function:
+    def lift(self) -> Nest:
         block, results = self._reader.read(self._ops, list(self._escapes))
         procedure = self._ops[0]
         while procedure.parent and "sym_name" not in procedure.attributes:
             procedure = procedure.parent
         owner = procedure.attributes["sym_name"].value if "sym_name" in procedure.attributes else ""
-        return guarded_function(name, normalise(block), results, f"smr.procedure = {quoted(owner)}")
+        return Nest(block, owner, results)
 
-    def offer(self) -> None:
-        """Puts the normal form in the module, with these ops as its fallback."""
-        function = self.function("smr.offer")
+    def offer(self, choice: int) -> None:
+        """Puts one of the normal forms in the module, with these ops as its fallback."""
+        nest = self.lift()
+        function = guarded_function("smr.offer", normal_forms(nest.block)[choice], nest.results)
         scratch = ir.Module.parse(module_text([function]), self._ops[0].context)
         body = scratch.body.operations[0].regions[0].blocks[0]
         values = {variable: value for value, variable in self._reader.inputs.items()}

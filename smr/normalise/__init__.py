@@ -36,3 +36,7 @@ def normalise(block: Block, *, restructure: bool = True) -> NormalForm:
             for step in (forward_temporaries, accumulate_in_place, distribute, order_loops):
                 block = step(block, facts)
     return NormalForm(block, tuple(facts.assumptions))
+
+
+def normal_forms(block: Block) -> list[NormalForm]:
+    return [normalise(block)]
