@@ -213,7 +213,7 @@ private:
   }
 
   bool access(const Access &wanted, const Access &found, Operation *op, Attempt &attempt) {
-    attempt.uses.push_back({wanted.buffer, found, isStatement(op), code.alwaysRuns(op)});
+    attempt.uses.push_back({wanted.buffer, found, isStatement(op), op});
     return place(wanted, found, attempt);
   }
 

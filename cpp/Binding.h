@@ -23,8 +23,7 @@ struct Binding {
     Value operand;
     Access access;
     bool written;
-    /// No branch or empty loop can skip it.
-    bool certain = false;
+    Operation *op = nullptr;
   };
   SmallVector<Use> uses;
   /// Writes that must not repeat an element, because the loops run in another order.

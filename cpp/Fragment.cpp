@@ -53,7 +53,7 @@ Fragment::Fragment(Operation *first, Operation *last, bool isPattern)
         refuse("a value computed in it is used after it");
   statements = readStatements(ops, 0);
   if (obstacle.empty())
-    readOperands(statements, true);
+    readOperands(statements, true, false);
   readDefinitions();
 }
 
@@ -169,10 +169,10 @@ void Fragment::readLoop(Statement &loop, unsigned nesting) {
     Range &outer = ranges.at(counters.front());
     Polynomial &end = *factor.asConstant() > 0 ? range.most : range.least;
     end = end + factor * (outer.most - 1);
-    range.triangular = outer.triangular = true;
   }
   loop.counter = indexing.enterLoop(loop.op->getRegion(0).getArgument(0), loop.start);
   ranges[loop.counter] = range;
+  loopCounters[loop.op] = loop.counter;
   depth = std::max(depth, nesting);
   loop.body = readStatements(opsOf(loop.op->getRegion(0)), nesting);
 }
@@ -184,12 +184,12 @@ bool Fragment::isNeverEmpty(const Statement &loop) const {
   return parts.empty() || (parts.size() == 1 && ranges.at(loop.counter).least.asConstant() > 0);
 }
 
-void Fragment::readOperands(std::vector<Statement> &block, bool certain) {
+void Fragment::readOperands(std::vector<Statement> &block, bool certain, bool conditional) {
   for (Statement &statement : block) {
     bool bodyRuns = certain && statement.kind == Statement::Loop && isNeverEmpty(statement);
     if (bodyRuns)
       certainBlocks.insert(&statement.op->getRegion(0).front());
-    if (bodyRuns && !indexing.varies(statement.extent))
+    if (statement.kind == Statement::Loop && !conditional && !indexing.varies(statement.extent))
       rectangularLoops.push_back(&statement);
     if (statement.kind == Statement::Effect)
       for (Value operand : inputsOf(statement.op))
@@ -199,8 +199,8 @@ void Fragment::readOperands(std::vector<Statement> &block, bool certain) {
     if (statement.kind == Statement::Effect && labelOf(statement.op).empty())
       refuse("'" + statement.op->getName().getStringRef() +
              "' has regions that cannot be compared");
-    readOperands(statement.body, bodyRuns);
-    readOperands(statement.otherwise, false);
+    readOperands(statement.body, bodyRuns, conditional || statement.kind == Statement::If);
+    readOperands(statement.otherwise, false, true);
   }
 }
 
@@ -212,7 +212,6 @@ bool Fragment::isOrderSensitive(const Term &load) const {
 
 Footprint Fragment::box(const Access &access) const {
   Footprint result{access.buffer};
-  unsigned triangular = 0;
   for (auto &[counters, factor] :
        access.address.groupedBy([&](SymbolId id) { return indexing.isCounter(id); })) {
     if (counters.empty()) {
@@ -220,10 +219,8 @@ Footprint Fragment::box(const Access &access) const {
     } else {
       result.sizes.push_back(ranges.at(counters.front()).most);
       result.strides.push_back(factor);
-      triangular += ranges.at(counters.front()).triangular;
     }
   }
-  result.exact = triangular < 2;
   return result;
 }
 
@@ -249,6 +246,55 @@ Footprint Fragment::footprint(const Access &access) const {
       best = mirrored;
   }
   return box(best);
+}
+
+std::optional<Footprint> Fragment::elements(const Access &access, Operation *op) const {
+  SmallVector<SymbolId> sloped;
+  for (op = op->getParentOp(); contains(op); op = op->getParentOp()) {
+    if (!loopCounters.contains(op))
+      return std::nullopt;
+    if (indexing.varies(ranges.at(loopCounters.at(op)).extent))
+      sloped.push_back(loopCounters.at(op));
+  }
+  if (sloped.empty())
+    return box(access);
+  auto isCounter = [&](SymbolId id) { return indexing.isCounter(id); };
+  const Range &row = ranges.at(sloped.front());
+  auto slopes = row.extent.groupedBy(isCounter);
+  slopes.erase(Monomial{});
+  int64_t slope = *slopes.begin()->second.asConstant();
+  if (sloped.size() > 1 || slopes.size() > 1 || std::abs(slope) != 1 ||
+      row.least.asConstant().value_or(2) > 1)
+    return std::nullopt;
+
+  // From the first element of the shortest row or of the longest, the steps to the other corners.
+  SymbolId rows = slopes.begin()->first.front();
+  auto steps = access.address.groupedBy(isCounter);
+  Polynomial down = steps[{rows}], along = steps[{sloped.front()}], size = row.most;
+  Footprint result = box({access.buffer, access.address - down * Polynomial::symbol(rows) -
+                                             along * Polynomial::symbol(sloped.front())});
+  if (slope > 0)
+    result.offset = result.offset + down * (ranges.at(rows).extent - size);
+  std::array<Polynomial, 3> corners{0, down, slope > 0 ? down + along : along};
+  // Two corners coincide in a vector. Otherwise, rows of adjacent elements are the fastest to read.
+  std::array<unsigned, 3> order{0, 1, 2};
+  auto startsWithStep = [&](int64_t step) {
+    while (corners[order[1]] - corners[order[0]] != step)
+      if (!std::next_permutation(order.begin(), order.end()))
+        return false;
+    return true;
+  };
+  if (!startsWithStep(0))
+    startsWithStep(1);
+  result.offset = result.offset + corners[order[0]] * (size - 1);
+  for (unsigned corner : {order[2], order[1]})
+    if (Polynomial stride = corners[corner] - corners[order[0]];
+        stride != 0 || corner == order[2]) {
+      result.growth = corner == order[1] ? -1 : 0;
+      result.sizes.push_back(size);
+      result.strides.push_back(stride);
+    }
+  return result;
 }
 
 static void collectLoads(const Term &term, Value buffer, SmallVectorImpl<const Term *> &loads) {

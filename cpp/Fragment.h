@@ -55,12 +55,12 @@ struct Footprint {
   Value buffer;
   Polynomial offset;
   std::vector<Polynomial> sizes, strides;
-  /// The loops pass through every element, if none of them can be empty.
-  bool exact = true;
+  /// In a triangle, how much longer each row is than the one before.
+  int64_t growth = 0;
 
   bool operator==(const Footprint &other) const {
     return buffer == other.buffer && offset == other.offset && sizes == other.sizes &&
-           strides == other.strides;
+           strides == other.strides && growth == other.growth;
   }
 };
 
@@ -89,6 +89,8 @@ public:
   Footprint box(const Access &access) const;
   /// The same, or a tighter box.
   Footprint footprint(const Access &access) const;
+  /// Exactly what `op` touches, if that is a box or a stack of triangles.
+  std::optional<Footprint> elements(const Access &access, Operation *op) const;
 
   enum class Reordering { Illegal, Legal, LegalIfInjective };
   /// Whether the loops of a perfect nest may run in `order`, given as positions in `nest`.
@@ -102,7 +104,7 @@ public:
   SmallVector<Operation *> ops;
   /// Ops between the statements that depend on none of them, and stay.
   SmallVector<Operation *> bystanders;
-  /// The loops that always run, and whose extents do not vary, outermost first.
+  /// The loops that are under no branch, and whose extents do not vary, outermost first.
   SmallVector<const Statement *> rectangularLoops;
   SmallVector<Access> writes;
   /// How the symbols that are no polynomials, such as `n / 2`, are computed.
@@ -114,7 +116,7 @@ private:
   void collectOps(Operation *first, Operation *last);
   std::vector<Statement> readStatements(ArrayRef<Operation *> block, unsigned nesting);
   void readLoop(Statement &loop, unsigned nesting);
-  void readOperands(std::vector<Statement> &block, bool certain);
+  void readOperands(std::vector<Statement> &block, bool certain, bool conditional);
   bool isNeverEmpty(const Statement &loop) const;
   bool isRecomputable(Value value, unsigned budget) const;
   bool isInvariantOrCounter(const Polynomial &polynomial) const;
@@ -137,9 +139,8 @@ private:
     Polynomial extent;
     /// Invariant bounds on the extent.
     Polynomial least, most;
-    /// The extent follows another counter, or another follows this one.
-    bool triangular = false;
   };
+  DenseMap<Operation *, SymbolId> loopCounters;
   std::map<SymbolId, Range> ranges;
   DenseSet<Block *> certainBlocks;
   bool hasUnknownEffects = false;

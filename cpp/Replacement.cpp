@@ -53,6 +53,14 @@ bool acceptsAnyLayout(Operation *op) {
          llvm::is_contained({"smr", "linalg"}, op->getName().getDialectNamespace());
 }
 
+bool isDivisor(Operation *load) {
+  return llvm::any_of(load->getUses(), [](OpOperand &use) {
+    Operation *user = use.getOwner();
+    return isa<arith::DivFOp, complex::DivOp>(user) ? use.getOperandNumber() == 1
+                                                    : isa<complex::ConjOp>(user) && isDivisor(user);
+  });
+}
+
 class Replacer {
 public:
   Replacer(const Fragment &code, const Entry &entry, const Binding &binding, Emitter &emit)
@@ -305,19 +313,23 @@ private:
     return nullptr;
   }
 
-  /// In a rule, `all_finite(x)` speaks of the elements that the pattern touches through `x`.
-  Value allFinite(Value parameter) {
+  /// In a rule, `all_finite(x)` speaks of the elements that the pattern touches through `x`, and
+  /// `safe_divisors(x)` of those that it divides by.
+  Value testElements(Value parameter, bool onlyDivisors) {
     Value result;
     SmallVector<Footprint> scanned;
     for (const Binding::Use &use : binding.uses) {
-      Footprint footprint = code.footprint(use.access);
-      if (use.operand != parameter || llvm::is_contained(scanned, footprint))
+      if (use.operand != parameter || (onlyDivisors && !isDivisor(use.op)))
         continue;
-      scanned.push_back(footprint);
-      // A box around a triangle or a branch's elements may reach beyond the array.
-      impossible |= !use.certain || !footprint.exact;
-      Value finite = FiniteOp::create(emit, view(footprint));
-      result = result ? arith::AndIOp::create(emit, result, finite) : finite;
+      // A box around other shapes, or around a branch's elements, may reach beyond the array.
+      std::optional<Footprint> elements = code.elements(use.access, use.op);
+      impossible |= !elements || (onlyDivisors && elements->growth);
+      if (impossible || llvm::is_contained(scanned, *elements))
+        continue;
+      scanned.push_back(*elements);
+      Value holds = onlyDivisors ? InvertibleOp::create(emit, view(*elements)).getResult()
+                                 : FiniteOp::create(emit, view(*elements), elements->growth);
+      result = result ? arith::AndIOp::create(emit, result, holds) : holds;
     }
     impossible |= !result;
     return result ? result : arith::ConstantIntOp::create(emit, 0, 1);
@@ -341,17 +353,19 @@ private:
         mapping.map(op.getResults(), folded);
         copy->erase();
       }
-      op.walk([&](FiniteOp test) {
-        auto operand = dyn_cast<BlockArgument>(test.getView());
+      op.walk([&](Operation *test) {
+        if (!isa<FiniteOp, InvertibleOp>(test))
+          return;
+        auto operand = dyn_cast<BlockArgument>(test->getOperand(0));
         if (!operand || operand.getOwner() != &body)
           return;
         OpBuilder::InsertionGuard restore(emit);
-        Value whole = mapping.lookup(test.getResult());
+        Value whole = mapping.lookup(test->getResult(0));
         emit.setInsertionPoint(whole.getDefiningOp());
-        Value touched = allFinite(parameters[operand.getArgNumber()]);
+        Value touched = testElements(parameters[operand.getArgNumber()], isa<InvertibleOp>(test));
         whole.replaceAllUsesWith(touched);
         whole.getDefiningOp()->erase();
-        mapping.map(test.getResult(), touched);
+        mapping.map(test->getResult(0), touched);
       });
     }
     return llvm::map_to_vector(body.getTerminator()->getOperands(),

@@ -62,6 +62,11 @@ class Candidate(Generic[Source]):
     """Keeps the plan alive."""
     matches: list[Match] = field(default_factory=list)
 
+    @property
+    def weight(self) -> int:
+        """One call for a whole range is better than one for each of its tiles."""
+        return sum(match.weight * (1 + match.replaced * self.form.merged) for match in self.matches)
+
 
 Lift = Callable[[Sequence[Source]], Nest]
 """May raise Unsupported."""
@@ -126,9 +131,7 @@ def _best(
         weight = weights[-1] + sum(weight for weight, _ in inside)
         choice = 1, [winner for _, winners in inside for winner in winners]
         for candidate in sorted(ending.get(site, []), key=lambda each: len(each.sites)):
-            other = weights[position + 1 - len(candidate.sites)] + sum(
-                match.weight for match in candidate.matches
-            )
+            other = weights[position + 1 - len(candidate.sites)] + candidate.weight
             if other > weight:
                 weight, choice = other, (len(candidate.sites), [candidate])
         weights.append(weight)

@@ -203,6 +203,13 @@ def lift_condition(
     code: Code, folder: Path, includes: list[str], signature: Sequence[str], parameters: Sequence[n.Variable]
 ) -> list[n.Expression]:
     """The parts of a condition that `&&` joins, over `parameters`, which `signature` declares in C."""
+    return _rebased(*_lift_condition(code, folder, tuple(includes), tuple(signature)), parameters)
+
+
+@lru_cache(maxsize=256)
+def _lift_condition(
+    code: Code, folder: Path, includes: tuple[str, ...], signature: tuple[str, ...]
+) -> tuple[list[n.Expression], list[n.Variable]]:
     head = "\n".join(includes) + _CONDITION.format(", ".join(signature) or "void")
     wrapper = _wrapper(f"{head}{code.text}\n) {{}} }}", code, folder, head.count("\n"))
     try:
@@ -218,7 +225,7 @@ def lift_condition(
             return conjuncts(test.condition) + conjuncts(test.then)
         return [test]
 
-    return _rebased(conjuncts(block[0].condition), wrapper.parameters, parameters)
+    return conjuncts(block[0].condition), wrapper.parameters
 
 
 def _lift_replacement(wrapper: _Wrapper, outputs: Sequence[bool]) -> tuple[Function, list[n.Expression]]:

@@ -1,8 +1,11 @@
 """Builds and takes apart the expressions that every front end and transformation needs."""
 
 import struct
+from collections import Counter
+from collections.abc import Hashable
+from dataclasses import replace
 
-from smr.ir.nodes import Constant, Expression, Index, Load, Op, Store
+from smr.ir.nodes import Constant, Element, Expression, Index, Load, Op, Store, Variable
 from smr.ir.polynomial import Polynomial
 from smr.ir.walk import base_of, nodes
 
@@ -73,6 +76,11 @@ def parts(value: Expression) -> tuple[Expression, ...]:
     return tuple(Op(f"complex.{name}", part_of(value.type), (value,)) for name in ("re", "im"))
 
 
+def zero(type_: str) -> Expression:
+    number = real(0, part_of(type_))
+    return from_parts(number, number) if is_complex(type_) else number
+
+
 def is_zero(expression: Expression) -> bool:
     if is_complex(expression.type):
         return all(map(is_zero, parts(expression)))
@@ -115,6 +123,15 @@ def may_trap(op: Op) -> bool:
     return (divisor.value.constant if isinstance(divisor, Index) else known) in (None, 0, -1)
 
 
+def is_risky(node: object) -> bool:
+    """Whether evaluating it is only safe where the program does so."""
+    if isinstance(node, Op):
+        return may_trap(node)
+    if isinstance(node, Variable):
+        return node.may_trap
+    return isinstance(node, Load) and isinstance(node.place, Element)
+
+
 Addend = tuple[bool, Expression]
 """Whether it is subtracted, and what."""
 
@@ -141,11 +158,34 @@ def factors(expression: Expression) -> list[Expression]:
     return [expression]
 
 
-def increments(store: Store) -> list[Addend] | None:
-    """What a store of the form `x = x + ...` adds, if that does not mention `x` or its array."""
+def additions(store: Store) -> list[Addend] | None:
+    """What a store of the form `x = x + ...` adds."""
     terms = addends(store.value)
     if len(terms) < 2 or (False, Load(store.place)) not in terms:
         return None
     terms.remove((False, Load(store.place)))
-    base = base_of(store.place)
-    return None if any(node is base for _, term in terms for node in nodes(term)) else terms
+    return terms
+
+
+def increments(store: Store) -> list[Addend] | None:
+    """The same, if that does not mention `x` or its array."""
+    terms, base = additions(store), base_of(store.place)
+    return None if any(node is base for _, term in terms or [] for node in nodes(term)) else terms
+
+
+def adding(store: Store, terms: list[Addend]) -> Store:
+    return replace(store, value=total([(False, Load(store.place)), *terms]))
+
+
+def meaning(term: Addend) -> Hashable:
+    """Equal for terms that differ only in the order and brackets of sums and products."""
+    subtracted, value = term
+    if not isinstance(value, Op):
+        return term
+    if value.name in ("arith.negf", "complex.neg"):
+        return meaning((not subtracted, value.operands[0]))
+    kind, inner = ("sum", addends(value)) if value.name in _SUBTRACTS else ("product", [])
+    inner = inner or [(False, factor) for factor in factors(value)]
+    if len(inner) > 1:
+        return subtracted, kind, frozenset(Counter(map(meaning, inner)).items())
+    return subtracted, replace(value, operands=()), *(meaning((False, each)) for each in value.operands)

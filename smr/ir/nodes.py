@@ -7,6 +7,7 @@ The normaliser turns those into `Loop`s and `Index` polynomials.
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from pgc.source import Location
 from smr.ir.polynomial import Polynomial
@@ -65,6 +66,14 @@ class Widened:
 
     def __repr__(self) -> str:
         return repr(self.value)
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
+        """Arithmetic on polynomials hashes their symbols all the time."""
+        return hash((self.value, self.unsigned))
 
 
 @dataclass(frozen=True)
@@ -227,6 +236,8 @@ class Loop(Located):
     counter: Counter
     extent: Polynomial
     body: Block
+    tiles: tuple[Counter, ...] = ()
+    """Enclosing loops that each hand this one a part of its range, in order. Never in a normal form."""
 
 
 @dataclass(frozen=True)

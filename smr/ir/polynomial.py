@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Mapping
-from math import prod
+from collections.abc import Callable, Container, Hashable, Iterable, Mapping
+from dataclasses import dataclass
 
 Monomial = tuple[Hashable, ...]
 
@@ -11,7 +11,7 @@ Monomial = tuple[Hashable, ...]
 class Polynomial:
     """An immutable sum of products of symbols. Any hashable object can be a symbol."""
 
-    __slots__ = ("terms",)
+    __slots__ = ("_hash", "terms")
 
     def __init__(self, terms: Iterable[tuple[Monomial, int]] = ()) -> None:
         sums: dict[Monomial, int] = {}
@@ -19,6 +19,7 @@ class Polynomial:
             key = tuple(sorted(monomial, key=hash)) if len(monomial) > 1 else monomial
             sums[key] = sums.get(key, 0) + coefficient
         self.terms = {monomial: coefficient for monomial, coefficient in sums.items() if coefficient}
+        self._hash: int | None = None
 
     @staticmethod
     def of(value: Hashable) -> Polynomial:
@@ -31,8 +32,22 @@ class Polynomial:
     def constant(self) -> int | None:
         return None if any(self.terms) else self.terms.get((), 0)
 
+    @property
+    def leading(self) -> tuple[Monomial, int]:
+        """The term that outgrows the others. Zero has none."""
+        return max(self.terms.items(), key=lambda term: (len(term[0]), sorted(map(str, term[0]))))
+
     def symbols(self) -> list[Hashable]:
         return [symbol for monomial in self.terms for symbol in monomial]
+
+    def mentions(self, symbols: Container[Hashable]) -> bool:
+        for monomial in self.terms:
+            for symbol in monomial:
+                if symbol in symbols or (
+                    isinstance(symbol, Compound) and any(part.mentions(symbols) for part in symbol.parts)
+                ):
+                    return True
+        return False
 
     def ordered_terms(self) -> list[tuple[list[Hashable], int]]:
         """The terms in an order that is the same in every run, with the constant last."""
@@ -40,16 +55,20 @@ class Polynomial:
         return sorted(terms, key=lambda term: (not term[0], term[1] < 0, list(map(str, term[0]))))
 
     def substitute(self, values: Mapping[Hashable, Polynomial]) -> Polynomial:
-        if not any(symbol in values for symbol in self.symbols()):
+        if not self.mentions(values):
             return self
-        products = (
-            prod(
-                (Polynomial.of(values.get(symbol, symbol)) for symbol in monomial),
-                start=Polynomial.of(factor),
-            )
-            for monomial, factor in self.terms.items()
-        )
-        return Polynomial(term for product in products for term in product.terms.items())
+
+        terms: list[tuple[Monomial, int]] = []
+        for monomial, factor in self.terms.items():
+            product: list[tuple[Monomial, int]] = [((), factor)]
+            for symbol in monomial:
+                value = values.get(symbol)
+                if value is None and isinstance(symbol, Compound):
+                    value = type(symbol)(tuple(part.substitute(values) for part in symbol.parts)).folded()
+                parts = [((symbol,), 1)] if value is None else value.terms.items()
+                product = [(a + b, x * y) for a, x in product for b, y in parts]
+            terms += product
+        return Polynomial(terms)
 
     def linear_in(
         self, chosen: Callable[[Hashable], bool]
@@ -69,7 +88,10 @@ class Polynomial:
         return Polynomial([*self.terms.items(), *Polynomial.of(other).terms.items()])
 
     def __sub__(self, other: Polynomial | int) -> Polynomial:
-        return self + Polynomial.of(other) * -1
+        return Polynomial([*self.terms.items(), *((a, -x) for a, x in Polynomial.of(other).terms.items())])
+
+    def __neg__(self) -> Polynomial:
+        return self * -1
 
     def __mul__(self, other: Polynomial | int) -> Polynomial:
         right = Polynomial.of(other).terms.items()
@@ -79,7 +101,9 @@ class Polynomial:
         return isinstance(other, Polynomial) and self.terms == other.terms
 
     def __hash__(self) -> int:
-        return hash(frozenset(self.terms.items()))
+        if self._hash is None:
+            self._hash = hash(frozenset(self.terms.items()))
+        return self._hash
 
     def __repr__(self) -> str:
         products = (
@@ -87,3 +111,37 @@ class Polynomial:
             for symbols, factor in self.ordered_terms()
         )
         return " + ".join(products) or "0"
+
+
+@dataclass(frozen=True)
+class Compound:
+    """A symbol that is a function of polynomials, and changes with them."""
+
+    parts: tuple[Polynomial, ...]
+
+    def folded(self) -> Polynomial:
+        raise NotImplementedError
+
+
+class Select(Compound):
+    """The second part where the first is positive, and elsewhere the third."""
+
+    def folded(self) -> Polynomial:
+        test, then, otherwise = self.parts
+        if test.constant is not None or then == otherwise:
+            return then if (test.constant or 0) > 0 else otherwise
+        return Polynomial.of(self)
+
+
+class Ceiling(Compound):
+    """How many steps of the second part, which is positive, cover the first. None is 0 or less."""
+
+    def folded(self) -> Polynomial:
+        distance, step = (part.constant for part in self.parts)
+        if step == 1:
+            return self.parts[0]
+        return Polynomial.of(self if distance is None or not step else -(-distance // step))
+
+
+def least(first: Polynomial, second: Polynomial) -> Polynomial:
+    return Select((second - first, first, second)).folded()

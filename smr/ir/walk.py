@@ -11,6 +11,7 @@ from smr.ir.nodes import (
     Block,
     Call,
     Choice,
+    Counter,
     Do,
     Element,
     If,
@@ -27,7 +28,7 @@ from smr.ir.nodes import (
     While,
     Widened,
 )
-from smr.ir.polynomial import Polynomial
+from smr.ir.polynomial import Ceiling, Polynomial, Select
 
 Node = TypeVar("Node")
 
@@ -41,6 +42,8 @@ _FIELDS: dict[type, tuple[str, ...]] = {
     Choice: ("condition", "then", "otherwise"),
     Index: ("value",),
     Widened: ("value",),
+    Select: ("parts",),
+    Ceiling: ("parts",),
     Store: ("value", "place"),
     Point: ("target", "pointer"),
     Do: ("call",),
@@ -99,6 +102,32 @@ def with_blocks(statement: Statement, change: Callable[[Block], Block]) -> State
     if isinstance(statement, If):
         return replace(statement, body=change(statement.body), otherwise=change(statement.otherwise))
     return replace(statement, body=change(statement.body)) if isinstance(statement, Loop) else statement
+
+
+def recounted(block: Block, values: dict[Hashable, Polynomial]) -> Block:
+    """A copy with the given values, whose loops have counters of their own."""
+    fresh = {counter: Counter() for counter in counters(block)}
+    copy = with_values(block, values | {old: Polynomial.of(new) for old, new in fresh.items()})
+
+    def renamed(node: object) -> object:
+        if isinstance(node, Loop):
+            tiles = tuple(fresh.get(tile, tile) for tile in node.tiles)
+            return replace(node, counter=fresh[node.counter], tiles=tiles)
+        return node
+
+    return rebuilt(copy, renamed)
+
+
+def counters(block: Block) -> list[Counter]:
+    return [statement.counter for statement in statements(block) if isinstance(statement, Loop)]
+
+
+def acts(block: Block) -> bool:
+    return any(not isinstance(statement, Assume | Loop | If) for statement in statements(block))
+
+
+def polynomials(root: object) -> list[Polynomial]:
+    return [node for node in nodes(root, _outside_polynomials) if isinstance(node, Polynomial)]
 
 
 def _outside_polynomials(node: object) -> list[Any]:

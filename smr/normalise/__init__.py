@@ -1,21 +1,31 @@
 """Removes spelling from a nest, so that few rules match many programs.
 
 Rules and code go through the same steps. A step that cannot prove itself legal records what it
-assumes, and the guard tests that before the normal form runs.
+assumes, and the guard tests that before the normal form runs. Some steps would hide a pattern as
+often as they reveal one, so they give code further forms, and the best match decides.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
-from smr.ir.nodes import Block
-from smr.ir.walk import has_calls
+from smr.ir.nodes import Block, Unsupported
+from smr.ir.walk import counters, has_calls
 from smr.normalise.accumulators import accumulate_in_place
 from smr.normalise.assumptions import Assumption, Facts
-from smr.normalise.distribution import distribute
-from smr.normalise.induction import count_loops
+from smr.normalise.distribution import distribute, distribute_sums
+from smr.normalise.induction import Counted, count_loops
+from smr.normalise.joining import join_pieces
+from smr.normalise.last_values import recompute_last_value
 from smr.normalise.loop_order import order_loops
+from smr.normalise.partial_sums import join_partial_sums
 from smr.normalise.precision import narrow_arithmetic
+from smr.normalise.ranges import split_ranges
+from smr.normalise.recurrences import shape_recurrences
 from smr.normalise.scalars import split_variables
 from smr.normalise.temporaries import forward_temporaries
+from smr.normalise.tiles import collapse, is_tiled, mark_tiles, only_checks, only_work, tile_counters, untile
+from smr.normalise.triangles import orient_triangles
 from smr.normalise.views import establish_views
 
 
@@ -24,19 +34,81 @@ class NormalForm:
     body: Block
     assumptions: tuple[Assumption, ...]
     """In an order in which each is safe to evaluate if those before it hold."""
+    merged: int = 0
+    """How many loops of the source have become part of others."""
+
+
+@dataclass(frozen=True)
+class _Draft:
+    body: Block
+    epilogue: Block
+    facts: Facts
+
+    def form(self) -> NormalForm:
+        return NormalForm(self.body + self.epilogue, tuple(self.facts.assumptions), self.facts.merged)
 
 
 def normalise(block: Block, *, restructure: bool = True) -> NormalForm:
-    """Without `restructure`, only loops and subscripts are normalised. Raises Unsupported."""
-    facts = Facts()
-    block = establish_views(*count_loops(block), facts)
-    if restructure:
-        block = split_variables(narrow_arithmetic(block))
-        if not has_calls(block):
-            for step in (forward_temporaries, accumulate_in_place, distribute, order_loops):
-                block = step(block, facts)
-    return NormalForm(block, tuple(facts.assumptions))
+    """The first normal form. Without `restructure`, only loops and subscripts are normalised.
+
+    Raises Unsupported.
+    """
+    counted = count_loops(block)
+    if not restructure and not is_tiled(counted.body):
+        return _with_views(counted).form()
+    return _ordered(_in_pieces(counted))
 
 
 def normal_forms(block: Block) -> list[NormalForm]:
-    return [normalise(block)]
+    counted, forms = count_loops(block), list[NormalForm]()
+    with suppress(Unsupported):
+        forms.extend(_regroupings(_in_pieces(counted)))
+    with suppress(Unsupported):
+        if not has_calls(counted.body) and (split := split_ranges(only_work(counted.body))):
+            forms.extend(_regroupings(_in_pieces(counted, *split)))
+    return forms
+
+
+def _with_views(counted: Counted) -> _Draft:
+    facts = Facts()
+    block = establish_views(counted.body + counted.epilogue, counted.assigned, facts)
+    cut = len(block) - len(counted.epilogue)
+    return _Draft(block[:cut], block[cut:], facts)
+
+
+def _in_pieces(counted: Counted, checks: Block = (), work: Block | None = None) -> _Draft:
+    """`work` stands for the body, if its ranges have been split on the given `checks`."""
+    tiled = is_tiled(work or counted.body)
+    if tiled or work is not None:
+        work = mark_tiles(only_work(counted.body) if work is None else work)
+        counted = replace(counted, body=only_checks(counted.body + checks) + work)
+    draft = _with_views(counted)
+    facts, block = draft.facts, split_variables(narrow_arithmetic(draft.body))
+    facts.merged += tiled * len(counters(block))
+    if not has_calls(block):
+        block = forward_temporaries(block, facts)
+        while freed := recompute_last_value(block, facts):
+            block = forward_temporaries(split_variables(freed), facts)
+        block = distribute(accumulate_in_place(join_partial_sums(block), facts), facts)
+    elif tiled:
+        raise Unsupported("a tiled nest has a call in it")
+    return replace(draft, body=untile(block, tile_counters(draft.body), facts) if tiled else block)
+
+
+def _ordered(draft: _Draft) -> NormalForm:
+    block, facts = draft.body, draft.facts.copy()
+    if not has_calls(block):
+        for step in (shape_recurrences, orient_triangles, order_loops):
+            block = step(block, facts)
+    return replace(draft, body=block, facts=facts).form()
+
+
+def _regroupings(draft: _Draft) -> Iterator[NormalForm]:
+    yield _ordered(draft)
+    if has_calls(draft.body):
+        return
+    if joined := join_pieces(draft.body, facts := draft.facts.copy()):
+        yield _ordered(draft := replace(draft, body=joined, facts=facts))
+    facts = draft.facts.copy()
+    if (block := collapse(distribute_sums(draft.body, facts), facts)) != draft.body:
+        yield _ordered(replace(draft, body=block, facts=facts))

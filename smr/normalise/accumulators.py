@@ -4,17 +4,21 @@
     for (k ...) s += a[k] * b[k];    ->    for (k ...) c += alpha * a[k] * b[k];
     c = alpha * s + beta * c;
 
-If the last statement does not read `c`, it may be any function of `s`, and stays as `c = f(c)`.
+Whatever else the last statement does to the sum stays behind the loop, as `c = f(c)`.
 """
 
 from dataclasses import replace
 from functools import reduce
 
-from smr.ir.expressions import Addend, addends, binary, factors, increments, is_zero, total
-from smr.ir.nodes import Block, Expression, Load, Loop, Place, Statement, Store, Variable
-from smr.ir.walk import base_of, reads, rebuilt, substituted, writes
+from smr.ir.expressions import Addend, addends, adding, binary, factors, increments, is_zero, total
+from smr.ir.nodes import Block, Expression, Load, Loop, Op, Statement, Store, Variable
+from smr.ir.polynomial import Polynomial
+from smr.ir.walk import reads, rebuilt, substituted, with_values, writes
 from smr.normalise.assumptions import Facts, varies
+from smr.normalise.dependence import untouched
+from smr.normalise.inequalities import may_hold
 from smr.normalise.scalars import in_each_block
+from smr.normalise.subscripts import iterations, within
 
 
 def accumulate_in_place(nest: Block, facts: Facts) -> Block:
@@ -27,11 +31,32 @@ def _in_block(block: Block, own: set[Variable], facts: Facts) -> Block:
         if not isinstance(start, Store) or not isinstance(start.place, Variable) or start.place not in own:
             continue
         uses = [n for n, other in enumerate(block) if start.place in reads(other) + writes((other,))]
-        end = block[uses[-1]]
+        end, middle = block[uses[-1]], block[first + 1 : uses[-1]]
         if uses[0] == first < uses[-1] and isinstance(end, Store):
-            moved = _moved(start, start.place, block[first + 1 : uses[-1]], end, facts)
+            moved = _moved(start, start.place, middle, end, facts)
+            if moved is None and (peeled := _without_target(start, middle, end, facts)):
+                moved = _moved(peeled[0], start.place, peeled[1:], end, facts)
             block = block if moved is None else block[:first] + moved + block[uses[-1] + 1 :]
     return block
+
+
+def _without_target(start: Store, middle: Block, end: Store, facts: Facts) -> tuple[Store, Loop] | None:
+    """Moves the first or last iteration to the start, if it reads the element that gets the sum."""
+    match middle:
+        case (Loop(counter, extent, (Store(place) as update,), ()) as loop,) if place is start.place:
+            added = increments(update)
+        case _:
+            return None
+    if not added or may_hold([], [-extent, *within(iterations([extent], (), facts))]):
+        return None
+    for edge, shift in ((Polynomial(), 1), (extent - 1, 0)):
+        terms = [(sign, with_values(term, {counter: edge})) for sign, term in added]
+        if end.place in reads(tuple(term for _, term in terms)):
+            rest = facts.new_counter(extent - 1)
+            body = with_values(loop.body, {counter: Polynomial.of(rest) + shift})
+            value = total(terms if is_zero(start.value) else [(False, start.value), *terms])
+            return replace(start, value=value), replace(loop, counter=rest, extent=extent - 1, body=body)
+    return None
 
 
 def _moved(start: Store, accumulator: Variable, middle: Block, end: Store, facts: Facts) -> Block | None:
@@ -42,25 +67,18 @@ def _moved(start: Store, accumulator: Variable, middle: Block, end: Store, facts
     if target.type == "i8":
         return None
     # `c *= beta; c += s` is one update.
-    last, own_reads = middle[-1], [place for place in reads(end.value) if _mentions([place], target)]
-    if isinstance(last, Store) and {last.place} == {target} == set(own_reads):
+    if isinstance(last := middle[-1], Store) and last.place == target and target in reads(end.value):
         middle, end = middle[:-1], replace(end, value=substituted(end.value, Load(target), last.value))
-    touched = reads(middle) + writes(middle)
-    if _mentions(touched, target):
+    others = [place for place in reads(end.value) if place != target]
+    if (alone := untouched([target], reads(middle) + writes(middle) + others, middle, facts)) is None:
         return None
-    result: Block | None
-    if _mentions(reads(end.value), target):
-        result = _distributed(start, accumulator, middle, end, facts)
-    else:
+    result = _distributed(start, accumulator, middle, end, facts)
+    if result is None and target not in reads(end.value):
         result = substituted((start, *middle, end), accumulator, target)
     if result is None:
         return None
-    facts.keep_apart([target], touched + reads(end.value))
+    facts.grant(alone)
     return tuple(s for s in result if not (isinstance(s, Store) and s.value == Load(s.place)))
-
-
-def _mentions(places: list[Place], target: Place) -> bool:
-    return any(base_of(place) is base_of(target) for place in places)
 
 
 def _always_updates(block: Block, accumulator: Variable) -> bool:
@@ -75,19 +93,27 @@ def _always_updates(block: Block, accumulator: Variable) -> bool:
     )
 
 
+def _sum_around(value: Expression, accumulator: Variable) -> Expression | None:
+    """The innermost sum of which a multiple of the accumulator is a term."""
+    terms = [term for _, term in addends(value)]
+    if len(terms) > 1 and any(Load(accumulator) in factors(term) for term in terms):
+        return value
+    operands = value.operands if isinstance(value, Op) else ()
+    return next(filter(None, (_sum_around(operand, accumulator) for operand in operands)), None)
+
+
 def _distributed(
     start: Store, accumulator: Variable, middle: Block, end: Store, facts: Facts
 ) -> Block | None:
-    """For `target = rest + scale * accumulator`: starts from `rest`, and scales each increment."""
-    terms = addends(end.value)
-    scaled = next((term for term in terms if Load(accumulator) in factors(term[1])), None)
-    if scaled is None or reads(end.value).count(accumulator) != 1 or len(terms) < 2:
+    """For `target = f(rest + scale * accumulator)`: starts from `rest`, and scales each increment."""
+    whole, target = _sum_around(end.value, accumulator), end.place
+    if whole is None or whole.type != target.type or reads(end.value).count(accumulator) != 1:
         return None
+    terms = addends(whole)
+    scaled = next(term for term in terms if Load(accumulator) in factors(term[1]))
     terms.remove(scaled)
     scale = [factor for factor in factors(scaled[1]) if factor != Load(accumulator)]
-    early = [place for place in reads(end.value) if place is not accumulator]
-    written = writes(middle)
-    if _mentions(reads(tuple(scale)), end.place) or any(_mentions(written, place) for place in early):
+    if target in reads(tuple(scale)) or reads(end.value).count(target) != reads(whole).count(target):
         return None
 
     def times_scale(term: Addend) -> Addend:
@@ -96,16 +122,17 @@ def _distributed(
 
     def redirect(node: Statement) -> Statement:
         if isinstance(node, Store) and node.place is accumulator and (added := increments(node)):
-            return replace(
-                node, place=end.place, value=total([(False, Load(end.place)), *map(times_scale, added)])
-            )
+            return adding(replace(node, place=target), list(map(times_scale, added)))
         return node
 
     updates = rebuilt(middle, redirect)
-    if accumulator in reads(updates) + writes(updates):
+    early = [place for place in reads(whole) if place is not accumulator]
+    if accumulator in reads(updates) + writes(updates) or not facts.grant(
+        untouched(early, writes(middle), middle, facts)
+    ):
         return None
     # A NaN in the scale must reach the target even if nothing is added.
     if not is_zero(start.value) or (scale and not _always_updates(middle, accumulator)):
         terms.append(times_scale((False, start.value)))
-    facts.keep_apart(written, early)
-    return (replace(end, value=total(terms)), *updates)
+    finish = replace(end, value=substituted(end.value, whole, Load(target)))
+    return (replace(end, value=total(terms)), *updates, finish)

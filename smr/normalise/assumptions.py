@@ -1,11 +1,13 @@
 """What the normal form takes for granted, and the guard must therefore test."""
 
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 
 from smr.ir.expressions import width
-from smr.ir.nodes import Counter, Element, Place, Unsupported, View, Widened
-from smr.ir.polynomial import Polynomial
+from smr.ir.nodes import Block, Counter, Element, Loop, Place, Unsupported, View, Widened
+from smr.ir.polynomial import Compound, Polynomial
+from smr.ir.walk import reads, statements, writes
 
 MAX_ASSUMPTIONS = 400
 _RELATIONS = {"sgt": ">", "sge": ">=", "sle": "<="}
@@ -20,6 +22,11 @@ class Bound:
 
     def __str__(self) -> str:
         return f"{self.value} {_RELATIONS[self.predicate]} {self.limit}"
+
+
+@dataclass(frozen=True)
+class Spacing(Bound):
+    """A stride is long enough that elements in different rows are different elements."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +68,10 @@ def is_counter(symbol: Hashable) -> bool:
 
 
 def varies(polynomial: Polynomial) -> bool:
-    return any(not isinstance(symbol, Widened) for symbol in polynomial.symbols())
+    return any(
+        any(map(varies, symbol.parts)) if isinstance(symbol, Compound) else not isinstance(symbol, Widened)
+        for symbol in polynomial.symbols()
+    )
 
 
 def linear_parts(polynomial: Polynomial) -> tuple[Polynomial, dict[Hashable, Polynomial]]:
@@ -82,13 +92,8 @@ def largest(extent: Polynomial, bounds: dict[Hashable, Polynomial]) -> Polynomia
     return result
 
 
-def _slant(address: Polynomial) -> int:
+def slant(address: Polynomial) -> int:
     return sum(abs(factor) for step in linear_parts(address)[1].values() for factor in step.terms.values())
-
-
-def may_be_injective(view: View) -> bool:
-    strides = [stride for _, stride in view.dimensions]
-    return len(set(strides)) == len(strides)
 
 
 class Facts:
@@ -97,12 +102,67 @@ class Facts:
     def __init__(self) -> None:
         self.assumptions: dict[Assumption, None] = {}
         self.bounds: dict[Hashable, Polynomial] = {}
-        self._triangular: dict[Hashable, Polynomial] = {}
+        self.extents: dict[Hashable, Polynomial] = {}
+        self.answers: dict[Hashable, list[Assumption] | None] = {}
+        """Of the dependence test."""
+        self._views: dict[Element, View] = {}
+        self.merged = 0
+        """How many of the source's loops have become part of another."""
+
+    def copy(self) -> "Facts":
+        other = copy(self)
+        other.assumptions = dict(self.assumptions)
+        return other
+
+    def without_assumptions(self) -> "Facts":
+        other = copy(self)
+        other.assumptions = {}
+        return other
+
+    def allow_empty(self, extents: set[Polynomial], block: Block) -> None:
+        """Restates what was assumed about loops that have become part of others in `block`."""
+        loops = [each for each in statements(block) if isinstance(each, Loop)]
+        extents = extents - {loop.extent for loop in loops}
+        places = dict.fromkeys(each for each in reads(block) + writes(block) if isinstance(each, Element))
+        views = list(map(self.view, places))
+
+        def whole(part: View) -> list[View]:
+            return [view for view in views if view.base is part.base and part.dimensions] or [part]
+
+        def ends(box: Within) -> list[Within]:
+            for n, (size, stride) in enumerate(box.dimensions):
+                if size in extents:
+                    flat = replace(box, dimensions=box.dimensions[:n] + box.dimensions[n + 1 :])
+                    return ends(flat) + ends(replace(flat, start=box.start + stride * (size - 1)))
+            return [box]
+
+        old, self.assumptions = self.assumptions, {}
+        for each in old:
+            if isinstance(each, Within):
+                self.grant(ends(each))
+            elif isinstance(each, Bound) and each == Bound(each.value, "sgt", 0) and each.value in extents:
+                self._add(Bound(each.value, "sge", 0))
+            elif not isinstance(each, Disjoint):
+                self._add(each)
+        for each in (each for each in old if isinstance(each, Disjoint)):
+            self.grant(Disjoint(a, b) for a in whole(each.first) for b in whole(each.second))
 
     def enter_loop(self, counter: Counter, extent: Polynomial) -> None:
         self.bounds[counter] = largest(extent, self.bounds)
-        if varies(extent):
-            self._triangular[counter] = extent
+        self.extents[counter] = extent
+
+    def new_counter(self, extent: Polynomial) -> Counter:
+        self.enter_loop(counter := Counter(), extent)
+        return counter
+
+    def grant(self, needed: Iterable[Assumption] | None) -> bool:
+        """Assumes what a legality check needs. None says that nothing would be enough."""
+        for assumption in needed or ():
+            if isinstance(assumption, Disjoint):
+                self.assume_disjoint(assumption.first, assumption.second)
+            else:
+                self._add(assumption)
+        return needed is not None
 
     def _add(self, assumption: Assumption) -> None:
         self.assumptions[assumption] = None
@@ -114,12 +174,15 @@ class Facts:
 
     def view(self, element: Element) -> View:
         """A box around what an access touches. A triangle's is tighter from one end of its rows."""
+        if element in self._views:
+            return self._views[element]
         address = element.address
-        for counter, extent in reversed(self._triangular.items()):
-            mirrored = address.substitute({counter: extent - Polynomial.of(counter) - 1})
-            address = min(address, mirrored, key=_slant)
+        for counter, extent in reversed(self.extents.items()):
+            if address.mentions([counter]) and varies(extent):
+                mirrored = address.substitute({counter: extent - Polynomial.of(counter) - 1})
+                address = min(address, mirrored, key=slant)
         start, steps = linear_parts(address)
-        return View(element.base, start, self._dimensions(steps))
+        return self._views.setdefault(element, View(element.base, start, self._dimensions(steps)))
 
     def range_of(self, polynomial: Polynomial) -> tuple[int, int]:
         """What the types of its symbols, and the loops, say about a value."""
@@ -143,9 +206,7 @@ class Facts:
         if most < 1:
             raise Unsupported("a loop never runs")
         if least < 1:
-            implied = [
-                a for a in self.assumptions if isinstance(a, Bound) and a.value == extent and a.limit <= 0
-            ]
+            implied = [a for a in self.assumptions if type(a) is Bound and a.value == extent and a.limit <= 0]
             for weaker in (bound for bound in implied if bound.predicate == "sge"):
                 del self.assumptions[weaker]
             self._add(Bound(extent, "sgt", 0))
@@ -159,7 +220,7 @@ class Facts:
         start, steps = linear_parts(value)
         if steps:
             return self._add(Within(start, self._dimensions(steps), low, high))
-        if least < low and (low > 1 or Bound(value, "sgt", 0) not in self.assumptions):
+        if least < low and (low > 0 or Bound(value, "sgt", 0) not in self.assumptions):
             self._add(Bound(value, "sge", low))
         if most > high:
             self._add(Bound(value, "sle", high))
@@ -175,7 +236,3 @@ class Facts:
             for other in others:
                 if other.base is not view.base:
                     self.assume_disjoint(view, other)
-
-    def assume_injective(self, view: View) -> None:
-        if len(view.dimensions) > 1 or any(stride.constant is None for _, stride in view.dimensions):
-            self._add(Injective(view))

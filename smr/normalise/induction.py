@@ -10,17 +10,21 @@ subscripts and conditions depend on disappear, and those still needed are stored
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
+from functools import reduce
 
-from smr.ir.expressions import binary, cast, integer_predicate, is_integer
+from smr.ir.expressions import cast, integer_predicate, is_integer, is_risky
 from smr.ir.nodes import (
     Assume,
     Block,
+    Choice,
+    Constant,
     Counter,
     Do,
     Element,
     Expression,
     If,
     Index,
+    Load,
     Loop,
     Op,
     Point,
@@ -29,17 +33,13 @@ from smr.ir.nodes import (
     Unsupported,
     Variable,
     While,
-    Widened,
 )
-from smr.ir.polynomial import Polynomial
-from smr.ir.walk import nodes, reads, statements, with_values
+from smr.ir.polynomial import Ceiling, Polynomial, least
+from smr.ir.walk import acts, base_of, nodes, reads, statements, with_values
 from smr.normalise.assumptions import varies
-from smr.normalise.integers import Evaluator, Integer
+from smr.normalise.integers import MAX_BOUND, MAX_COUNT, MAX_STEP, Evaluator, Integer, is_ordering, selected
 
 MAX_STATEMENTS = 500
-# With bounds and steps this small, no difference of two bounds can overflow.
-MAX_BOUND = 1 << 61
-MAX_STEP = 1 << 31
 
 
 @dataclass(eq=False, repr=False)
@@ -52,12 +52,21 @@ class Placeholder:
         return self.variable.name
 
 
-def count_loops(block: Block) -> tuple[Block, list[Variable]]:
-    """Also returns all the variables that the original assigns."""
+@dataclass(frozen=True)
+class Counted:
+    body: Block
+    epilogue: Block
+    """Stores the indices and pointers that are needed later."""
+    assigned: list[Variable]
+    """By the original."""
+
+
+def count_loops(block: Block) -> Counted:
     if sum(1 for _ in statements(block)) > MAX_STATEMENTS:
         raise Unsupported(f"it has more than {MAX_STATEMENTS} statements")
     induction = _Induction(index_variables(block))
-    return induction.block(block) + induction.final_stores(), _assigned(block)
+    body, epilogue = induction.block(block), induction.final_stores()
+    return Counted(body + tuple(induction.output), epilogue, _assigned(block))
 
 
 def _assigned(block: Block) -> list[Variable]:
@@ -94,17 +103,31 @@ class _Induction(Evaluator):
         return result
 
     def final_stores(self) -> Block:
-        stores: list[Statement] = []
-        overwritten: set[str] = set()
-        for variable in (variable for variable in self.values if variable.live_after):
-            if variable.memref:
+        """Every value is computed before a variable that it reads is assigned."""
+        live = [variable for variable in self.values if variable.live_after]
+        saved: list[Statement] = []
+        stores: list[Store] = []
+        for variable in live:
+            last = self.current(variable)
+            value: Expression = Index(last.value)
+            if len(live) > 1 and last.value.constant is None:
+                saved.append(Store(copy := Variable("last", "index", local=True), value))
+                value = Load(copy)
+            if (
+                last.base
+                and last.base is not variable
+                and last.base in live
+                and self.current(last.base).base is not last.base
+            ):
+                raise Unsupported(f"the last value of '{variable}' depends on another pointer")
+            if variable.memref and not variable.name.isidentifier():
                 raise Unsupported(f"the pointer '{variable}' is used after the loop")
-            value = Index(self.current(variable).value)
-            if any(isinstance(node, Variable) and node.name in overwritten for node in nodes(value)):
-                raise Unsupported(f"the last value of '{variable}' depends on another index")
-            overwritten.add(variable.name)
-            stores.append(Store(variable, cast("index_cast", value, variable.type)))
-        return tuple(stores)
+            target = Variable(variable.name, "index", offset_in=last.base) if last.base else variable
+            stores.append(Store(target, cast("index_cast", value, target.type)))
+        moves_on = [
+            each for each in stores if (to := base_of(each.place)).offset_in and to.offset_in.name == to.name
+        ]
+        return (*saved, *(each for each in stores if each not in moves_on), *moves_on)
 
     def _statement(self, statement: Statement) -> None:
         match statement:
@@ -122,18 +145,34 @@ class _Induction(Evaluator):
                 self.output.append(replace(statement, place=place, value=value))
             case Do(call):
                 self.output.append(replace(statement, call=self.data(call)))
-            case If(condition, body, otherwise):
-                condition, before = self.data(condition), dict(self.values)
-                body = self.block(body)
-                taken, self.values = self.values, before
-                otherwise = self.block(otherwise)
-                self.values = {v: value if value == taken[v] else None for v, value in self.values.items()}
-                self.output.append(replace(statement, condition=condition, body=body, otherwise=otherwise))
+            case If():
+                self._branch(statement)
             case While():
                 self._loop(statement)
 
+    def _branch(self, branch: If) -> None:
+        condition, before = self.data(branch.condition), dict(self.values)
+        body = self.block(branch.body)
+        taken, self.values = self.values, dict(before)
+        otherwise = self.block(branch.otherwise)
+        skipped, self.values = self.values, before
+        # As in `if (end > n) end = n;`.
+        clamps = taken != skipped and not acts(body + otherwise) and is_ordering(branch.condition)
+        test = self.gap(branch.condition) if clamps else None
+        for variable, then in taken.items():
+            other = skipped[variable]
+            if then != other and test and then and other:
+                self.values[variable] = selected(test, then, other)
+            else:
+                self.values[variable] = then if then == other else None
+        self.output.append(replace(branch, condition=condition, body=body, otherwise=otherwise))
+
     def _loop(self, loop: While) -> None:
+        before = dict(self.values)
         entry = {v: self.values[v] for v in _assigned((loop,)) if v in self.values}
+        # A value that holds only on a condition is of no use, unless the loop starts from it.
+        for variable in (v for v, value in entry.items() if value and value.given):
+            entry[variable] = self.current(variable) if _starts_from(loop, variable) else None
         holders = {variable: Placeholder(variable) for variable in entry}
         for variable, value in entry.items():
             self.values[variable] = value and Integer(
@@ -142,70 +181,103 @@ class _Induction(Evaluator):
         outer, self.output = self.output, []
         for statement in loop.prelude:
             self._statement(statement)
-        gap, exact_hit = self._gap(loop.condition)
-        head, self.output, leaving = self.output, outer, dict(self.values)
-        if not all(isinstance(statement, Assume) for statement in head):
+        gaps = [(self.gap(test), _is_inequality(test)) for test in _conjuncts(loop.condition)]
+        head, self.output, leaving = tuple(self.output), outer, dict(self.values)
+        tests_last = not all(isinstance(statement, Assume) for statement in head)
+        if tests_last and loop.body:
             raise Unsupported("a loop condition has side effects")
         body = self.block(loop.body)
 
-        counter = Counter()
+        counter, placeholders = Counter(), set(holders.values())
         course: dict[Hashable, Polynomial] = {}
         for variable, start in entry.items():
             end = self.values[variable]
-            if start and end and start.base is end.base:
+            if start and end and start.base is end.base and not end.given:
                 step = end.value - Polynomial.of(holders[variable])
-                if not set(step.symbols()) & set(holders.values()):
+                if not step.mentions(placeholders):
                     course[holders[variable]] = start.value + step * Polynomial.of(counter)
-        extent, step_checks = self._extent(gap.substitute(course), counter, exact_hit)
 
         def at(iteration: Polynomial) -> dict[Hashable, Polynomial]:
             return {holder: value.substitute({counter: iteration}) for holder, value in course.items()}
 
-        # What the condition assumes is linear, so it holds throughout if it does at both ends.
-        self.output += [*with_values(tuple(head), at(Polynomial())), *step_checks]
-        self.output += with_values(tuple(head), at(extent))
-        self.output.append(Loop(counter, extent, with_values(body, course), location=loop.location))
+        extent = self._extent([(gap.substitute(course), flag) for gap, flag in gaps], counter)
+        if not tests_last and not loop.prelude and extent.constant is not None and extent.constant < 1:
+            self.output += with_values(head, at(Polynomial()))
+            self.values = before
+            return
+        if tests_last:
+            self.output.append(Assume(extent, 0, MAX_COUNT))
+            self.output.append(Loop(counter, extent + 1, with_values(head, course), location=loop.location))
+        else:
+            # What the condition assumes is linear, so it holds throughout if it does at both ends.
+            self.output += [*with_values(head, at(Polynomial())), *with_values(head, at(extent))]
+            self.output.append(Loop(counter, extent, with_values(body, course), location=loop.location))
         for variable in entry:
             in_prelude = variable in _assigned(loop.prelude)
             last = leaving[variable] if in_prelude else self.values[variable]
             if last is not None:
-                last = replace(last, value=last.value.substitute(at(extent if in_prelude else extent - 1)))
-            # Only a loop with a fixed extent is assumed to run at all.
-            known = last and not varies(extent) and not set(last.value.symbols()) & set(holders.values())
-            self.values[variable] = last if known else None
+                # A loop with a fixed extent is assumed to run, but may be merged into one that does.
+                steps = in_prelude or holders[variable] in course
+                needed = [extent - 1] if not steps else [extent] if varies(extent) else []
+                final, *given = (
+                    each.substitute(at(extent if in_prelude else extent - 1))
+                    for each in (last.value, *last.given)
+                )
+                known = not any(each.mentions(placeholders) for each in (final, *given))
+                last = replace(last, value=final, given=(*needed, *given)) if known else None
+            self.values[variable] = last
 
-    def _gap(self, condition: Expression) -> tuple[Polynomial, bool]:
-        """A value that is positive while the loop runs or, with the flag set, not zero."""
-        if (
-            not isinstance(condition, Op)
-            or condition.name != "arith.cmpi"
-            or integer_predicate(condition) == "eq"
+    def _extent(self, gaps: list[tuple[Polynomial, bool]], counter: Counter) -> Polynomial:
+        """Each gap is positive while the loop runs or, with its flag set, not zero."""
+        extents: list[Polynomial] = []
+        for gap, exact_hit in gaps:
+            parts = gap.linear_in(lambda symbol: symbol is counter)
+            if (
+                parts is None
+                or not parts[1]
+                or any(each.mentions([counter]) for each in (parts[0], *parts[1].values()))
+            ):
+                raise Unsupported("a loop does not count towards its bound")
+            distance, step = parts[0], -parts[1][counter]
+            if exact_hit:
+                if step.constant not in (1, -1):
+                    raise Unsupported("a loop may step over its bound")
+                self.output.append(Assume(distance * step, 0, 2 * MAX_BOUND))
+            elif step.constant is None:
+                self.output.append(Assume(step, 1, MAX_STEP))
+            elif not 1 <= step.constant <= MAX_STEP:
+                raise Unsupported("a loop does not count towards its bound")
+            extents.append(distance * step if exact_hit else Ceiling((distance, step)).folded())
+            if len(extents) < len(gaps) and not varies(extents[-1]):
+                # The next test is made only if this one holds.
+                self.output.append(Assume(extents[-1], 1, MAX_COUNT))
+            elif len(extents) < len(gaps) and any(
+                map(is_risky, nodes(tuple(gap for gap, _ in gaps[len(extents) :])))
+            ):
+                raise Unsupported("a pointer or bound is read only under a condition")
+        return reduce(least, extents)
+
+
+def _starts_from(loop: While, variable: Variable) -> bool:
+    for node in nodes((loop.prelude, loop.condition, loop.body)):
+        if isinstance(node, Store | Point) and variable is getattr(
+            node, "place", getattr(node, "pointer", None)
         ):
-            raise Unsupported("a loop condition is not one comparison of integers")
-        predicate = integer_predicate(condition)
-        sides = [self.integer(operand) for operand in condition.operands]
-        signed = predicate[0] == "s" or (predicate == "ne" and not any(s.unsigned > s.signed for s in sides))
-        left, right = (self.exact(side, signed=signed) for side in sides)
-        if sides[0].bits == 64:
-            self.output += [Assume(side, -MAX_BOUND if signed else 0, MAX_BOUND) for side in (left, right)]
-        gap = left - right if predicate[1] == "g" else right - left
-        return gap + int(predicate[1:] in ("le", "ge")), predicate == "ne"
+            return list(nodes(node)).count(variable) > 1
+        if node is variable:
+            break
+    return True
 
-    @staticmethod
-    def _extent(gap: Polynomial, counter: Counter, exact_hit: bool) -> tuple[Polynomial, list[Assume]]:
-        parts = gap.linear_in(lambda symbol: symbol is counter)
-        if parts is None or not parts[1]:
-            raise Unsupported("a loop does not count towards its bound")
-        distance, step = parts[0], parts[1][counter] * -1
-        if exact_hit:
-            if step.constant not in (1, -1):
-                raise Unsupported("a loop may step over its bound")
-            return distance * step, [Assume(distance * step, 0, 2 * MAX_BOUND)]
-        if step.constant == 1:
-            return distance, []
-        if step.constant is not None and not 1 <= step.constant <= MAX_STEP:
-            raise Unsupported("a loop does not count towards its bound")
-        if step.constant is not None and distance.constant is not None:
-            return Polynomial.of(-(-distance.constant // step.constant)), []
-        rounded_up = binary("divsi", Index(distance + step - 1), Index(step))
-        return Polynomial.of(Widened(rounded_up, False)), [Assume(step, 1, MAX_STEP)]
+
+def _conjuncts(condition: Expression) -> list[Expression]:
+    if isinstance(condition, Choice) and condition.otherwise == Constant("0", "i1"):
+        return _conjuncts(condition.condition) + _conjuncts(condition.then)
+    if isinstance(condition, Op) and (condition.name, condition.type) == ("arith.andi", "i1"):
+        return [test for operand in condition.operands for test in _conjuncts(operand)]
+    if not is_ordering(condition) and not _is_inequality(condition):
+        raise Unsupported("a loop condition is not a comparison of integers")
+    return [condition]
+
+
+def _is_inequality(test: Expression) -> bool:
+    return isinstance(test, Op) and test.name == "arith.cmpi" and integer_predicate(test) == "ne"

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from smr.ir.expressions import NO_SIGNED_WRAP, cast, is_integer, width, wrapped
+from smr.ir.expressions import NO_SIGNED_WRAP, cast, compare, integer_predicate, is_integer, width, wrapped
 from smr.ir.nodes import (
     Address,
     Assume,
@@ -20,12 +20,18 @@ from smr.ir.nodes import (
     Variable,
     Widened,
 )
-from smr.ir.polynomial import Polynomial
-from smr.ir.walk import base_of, has_calls, nodes
+from smr.ir.polynomial import Polynomial, Select
+from smr.ir.walk import base_of, has_calls, nodes, reads
+from smr.normalise.assumptions import varies
 
 MAX_TERMS = 64
 MAX_DEGREE = 8
-MAX_SYMBOL_NODES = 120
+MAX_SYMBOL_NODES = 200
+# With bounds and steps this small, no difference of two bounds can overflow.
+MAX_BOUND = 1 << 61
+MAX_STEP = 1 << 31
+MAX_COUNT = (1 << 63) - 1
+_EXTREMES = {"arith.minsi": "slt", "arith.minui": "ult", "arith.maxsi": "sgt", "arith.maxui": "ugt"}
 _RING = {"arith.addi": Polynomial.__add__, "arith.subi": Polynomial.__sub__, "arith.muli": Polynomial.__mul__}
 _CASTS = {
     "arith.extsi": True,
@@ -47,6 +53,25 @@ class Integer:
     unsigned: bool = False
     base: Variable | None = None
     """For a pointer, the array in which `value` is an offset."""
+    given: tuple[Polynomial, ...] = ()
+    """The value is right only if none of these is negative."""
+
+
+def is_ordering(test: Expression) -> bool:
+    return isinstance(test, Op) and test.name == "arith.cmpi" and integer_predicate(test) not in ("eq", "ne")
+
+
+def selected(test: Polynomial, then: Integer, otherwise: Integer) -> Integer | None:
+    value = Select((test, then.value, otherwise.value)).folded()
+    if then.base is not otherwise.base or _is_large(value):
+        return None
+    exact = then.signed and otherwise.signed, then.unsigned and otherwise.unsigned
+    return Integer(value, then.bits, *exact, then.base, then.given + otherwise.given)
+
+
+def _is_large(root: object) -> bool:
+    """Symbols hold other symbols, and a chain such as a hash function doubles with each step."""
+    return next(islice(nodes(root), MAX_SYMBOL_NODES, None), None) is not None
 
 
 class Evaluator:
@@ -58,6 +83,7 @@ class Evaluator:
         }
         self.output: list[Statement] = []
         self._conditional = False
+        self._distances: dict[tuple[Variable, Variable], Polynomial] = {}
 
     def _initial(self, variable: Variable) -> Integer | None:
         if variable.local:
@@ -70,7 +96,48 @@ class Evaluator:
     def current(self, variable: Variable) -> Integer:
         if (value := self.values[variable]) is None:
             raise Unsupported(f"the value of '{variable}' cannot be followed through the loops")
-        return value
+        self.output += [Assume(each, 0, MAX_COUNT, self._conditional) for each in value.given]
+        return replace(value, given=())
+
+    def gap(self, comparison: Expression) -> Polynomial:
+        """Positive where an ordering of integers holds, and zero where they are equal for any other."""
+        assert isinstance(comparison, Op)
+        predicate = integer_predicate(comparison)
+        sides = [self.integer(operand) for operand in comparison.operands]
+        signed = predicate[0] == "s" or (
+            predicate[0] != "u" and not any(s.unsigned > s.signed for s in sides)
+        )
+        left, right = (self.exact(side, signed=signed) for side in sides)
+        if sides[0].bits == 64:
+            low = -MAX_BOUND if signed else 0
+            self.output += [Assume(side, low, MAX_BOUND, self._conditional) for side in (left, right)]
+        gap = left - right if predicate[1] == "g" else right - left
+        return gap + int(predicate[1:] in ("le", "ge"))
+
+    def _follows_loops(self, expression: Expression) -> bool:
+        values = (self.values.get(place) for place in reads(expression) if isinstance(place, Variable))
+        return any(value and varies(value.value) for value in values)
+
+    def _choice(self, choice: Choice) -> Integer:
+        test, outer, self._conditional = self.gap(choice.condition), self._conditional, True
+        result = selected(test, self.integer(choice.then), self.integer(choice.otherwise))
+        self._conditional = outer
+        if result is None:
+            raise Unsupported("a subscript is too complicated")
+        return result
+
+    def _distance(self, first: Element, second: Element) -> Polynomial:
+        """That of two arrays is left for the source language to compute."""
+        bases = a, b = first.base, second.base
+        if a is not b and bases not in self._distances:
+            if a.type != b.type or a.unsigned != b.unsigned:
+                raise Unsupported("it compares pointers of different types")
+            between = Variable(
+                f"({a} - {b})", "index", homes=a.homes + b.homes, may_trap=a.may_trap or b.may_trap
+            )
+            self._distances[bases] = self._symbol(Load(between)).value
+            self._distances[b, a] = -self._distances[bases]
+        return first.address - second.address + self._distances.get(bases, 0)
 
     def exact(self, number: Integer, *, signed: bool) -> Polynomial:
         """The number's value, on the assumption that it has not wrapped."""
@@ -100,6 +167,12 @@ class Evaluator:
                 return Integer(
                     _small(_RING[name](self.exact(a, signed=True), self.exact(b, signed=True))), bits, True
                 )
+            case Op("smr.distance", _, (Address(Element() as first), Address(Element() as second))):
+                return Integer(self._distance(self.element(first), self.element(second)), 64, True)
+            case Choice(condition) if is_ordering(condition) and self._follows_loops(condition):
+                return self._choice(expression)
+            case Op(name, _, (left, right)) if name in _EXTREMES and self._follows_loops(expression):
+                return self._choice(Choice(compare(_EXTREMES[name], left, right), left, right))
             case Op("arith.shli", _, (left, Constant(shift))) if 0 <= int(shift) < bits:
                 return Integer(_small(self.integer(left).value * (1 << int(shift))), bits)
             case Op(name, _, (operand,)) if name in _CASTS and 1 < width(operand.type) <= 64:
@@ -113,8 +186,7 @@ class Evaluator:
     def _symbol(expression: Expression) -> Integer:
         if has_calls(expression):
             raise Unsupported("a subscript or bound depends on a call")
-        # Symbols hold other symbols, and a chain such as a hash function doubles with each step.
-        if next(islice(nodes(expression), MAX_SYMBOL_NODES, None), None) is not None:
+        if _is_large(expression):
             raise Unsupported("a subscript is too complicated")
         bits = width(expression.type)
         if isinstance(expression, Load):

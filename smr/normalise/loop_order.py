@@ -8,32 +8,26 @@ this puts the likely ones there. It also keeps the pieces that match nothing fri
 from collections.abc import Hashable
 from dataclasses import replace
 
-from smr.ir.expressions import increments
-from smr.ir.nodes import Block, Element, Loop, Statement, Store
+from smr.ir.nodes import Block, Element, Loop, Store
 from smr.ir.polynomial import Polynomial
-from smr.ir.walk import base_of, reads, with_blocks, with_values
-from smr.normalise.assumptions import Facts, linear_parts, may_be_injective, varies
+from smr.ir.walk import reads, with_values
+from smr.normalise.assumptions import Facts, linear_parts
+from smr.normalise.dependence import Move, keeps_order
+from smr.normalise.pieces import Piece, for_each_piece
 
 
 def order_loops(block: Block, facts: Facts) -> Block:
-    return tuple(
-        _sorted_nest(statement, facts) or with_blocks(statement, lambda inner: order_loops(inner, facts))
-        for statement in block
-    )
+    return for_each_piece(block, lambda piece: _sorted(piece, facts) if piece.is_rectangular else None)
 
 
-def _steps(place: object) -> dict[Hashable, Polynomial]:
-    return linear_parts(place.address)[1] if isinstance(place, Element) else {}
+def steps_of(store: Store) -> list[dict[Hashable, Polynomial]]:
+    """For the target, and then for each place that is read."""
+    places = (store.place, *reads(store.value))
+    return [linear_parts(place.address)[1] if isinstance(place, Element) else {} for place in places]
 
 
-def _sorted_nest(statement: Statement, facts: Facts) -> Statement | None:
-    loops: list[Loop] = []
-    while isinstance(statement, Loop) and len(statement.body) == 1 and not varies(statement.extent):
-        loops.append(statement)
-        statement = statement.body[0]
-    if not loops or not isinstance(statement, Store):
-        return None
-    target, *sources = steps = [_steps(place) for place in (statement.place, *reads(statement.value))]
+def _sorted(piece: Piece, facts: Facts) -> list[Piece] | None:
+    target, *sources = steps = steps_of(piece.store)
 
     def rank(loop: Loop) -> tuple[bool, ...]:
         adjacent = [loop.counter in each and each[loop.counter].constant in (1, -1) for each in steps]
@@ -41,38 +35,15 @@ def _sorted_nest(statement: Statement, facts: Facts) -> Statement | None:
         return adjacent[0], any(adjacent), loop.counter not in target, not is_batch
 
     def descends(loop: Loop) -> bool:
-        signs = {
-            factor < 0
-            for each in steps
-            if loop.counter in each
-            for factor in each[loop.counter].terms.values()
-        }
-        return signs == {True}
+        return {each[loop.counter].leading[1] < 0 for each in steps if loop.counter in each} == {True}
 
-    order, backwards = sorted(loops, key=rank), list(filter(descends, loops))
-    if (order == loops and not backwards) or not _may_reorder(statement, loops, order, backwards, facts):
+    order = tuple(sorted(piece.loops, key=rank))
+    turned: dict[Hashable, Polynomial] = {
+        loop.counter: loop.extent - Polynomial.of(loop.counter) - 1 for loop in filter(descends, order)
+    }
+    if order == piece.loops and not turned:
+        return [piece]
+    move = Move(piece.store, piece.counters, [turned.get(loop.counter, loop.counter) for loop in order])
+    if not facts.grant(keeps_order([move], piece.counters, facts)):
         return None
-    statement = with_values(
-        statement, {loop.counter: loop.extent - Polynomial.of(loop.counter) - 1 for loop in backwards}
-    )
-    for loop in reversed(order):
-        statement = replace(loop, body=(statement,))
-    return replace(statement, location=loops[0].location)
-
-
-def _may_reorder(store: Store, old: list[Loop], new: list[Loop], backwards: list[Loop], facts: Facts) -> bool:
-    """Legal if every element sees the same updates, in the same order unless they only add."""
-    target = store.place
-    if any(base_of(place) is base_of(target) and place != target for place in reads(store.value)):
-        return False
-    if increments(store) is None:
-        before, after = (
-            [loop for loop in loops if loop.counter not in _steps(target)] for loops in (old, new)
-        )
-        if before != after or any(loop in before for loop in backwards) or not isinstance(target, Element):
-            return False
-        if not may_be_injective(facts.view(target)):
-            return False
-        facts.assume_injective(facts.view(target))
-    facts.keep_apart([target], reads(store.value))
-    return True
+    return [replace(piece, loops=order, store=with_values(piece.store, turned))]

@@ -7,8 +7,9 @@ That is legal if nothing that the value reads is written before its last use.
 """
 
 from smr.ir.nodes import Block, Expression, Load, Statement, Store, Variable
-from smr.ir.walk import base_of, nodes, reads, substituted, writes
+from smr.ir.walk import nodes, reads, substituted, writes
 from smr.normalise.assumptions import Facts
+from smr.normalise.dependence import untouched
 from smr.normalise.scalars import in_each_block
 
 MAX_EXPRESSION_NODES = 1500
@@ -46,12 +47,10 @@ def _forwarded(definition: Statement, rest: Block, own: set[Variable], facts: Fa
     span = span[: users[-1] + 1]
     # A store evaluates its value before it writes.
     passed = writes(span[:-1] if isinstance(span[-1], Store) else span)
-    sources = reads(definition.value)
-    if {base_of(place) for place in passed} & {base_of(place) for place in sources}:
-        return None
     if _size(definition.value) * reads(span).count(variable) > MAX_EXPRESSION_NODES:
         return None
-    facts.keep_apart(passed, sources)
+    if not facts.grant(untouched(reads(definition.value), passed, span, facts)):
+        return None
     return substituted(span, Load(variable), definition.value) + rest[len(span) :]
 
 

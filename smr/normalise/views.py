@@ -4,33 +4,37 @@ Bounds, strides and base pointers are evaluated once, in the guard. That is righ
 not overwrite them, and safe if the nest would have evaluated them too.
 """
 
+from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any
 
-from smr.ir.expressions import may_trap
+from smr.ir.expressions import ZERO, binary, compare, is_risky
 from smr.ir.nodes import (
     Assume,
     Block,
     Choice,
     Counter,
     Element,
+    Expression,
     If,
+    Index,
     Load,
     Loop,
-    Op,
     Statement,
     Unsupported,
     Variable,
     Widened,
 )
-from smr.ir.walk import base_of, children, has_calls, nodes, statements, writes
+from smr.ir.polynomial import Compound, Polynomial, Select
+from smr.ir.walk import acts, base_of, children, has_calls, nodes, rebuilt, statements, writes
 from smr.normalise.assumptions import Facts, varies
 from smr.normalise.induction import Placeholder
 
-MAX_LOOP_DEPTH = 8
+MAX_LOOP_DEPTH = 12
 
 
 def establish_views(block: Block, assigned: list[Variable], facts: Facts) -> Block:
+    block = rebuilt(block, lambda node: _plain(node) if isinstance(node, Polynomial) else node)
     everything = list(nodes(block))
     symbols = list(dict.fromkeys(node for node in everything if isinstance(node, Widened)))
     _check_symbols_are_fixed(block, everything, symbols)
@@ -41,6 +45,18 @@ def establish_views(block: Block, assigned: list[Variable], facts: Facts) -> Blo
         _assume(statement, facts)
     _protect_inputs(result, everything, symbols, assigned, facts)
     return result
+
+
+def _plain(value: Polynomial) -> Polynomial:
+    """With expressions for compound symbols. One that follows the loops is refused later."""
+    symbols: dict[Hashable, Polynomial] = {}
+    for symbol in (each for each in value.symbols() if isinstance(each, Compound)):
+        first, second, *others = map(_plain, symbol.parts)
+        expression: Expression = binary("divsi", Index(first + second - 1), Index(second))
+        if isinstance(symbol, Select):
+            expression = Choice(compare("sgt", Index(first), ZERO), Index(second), Index(others[0]))
+        symbols[symbol] = Polynomial.of(Widened(expression, False))
+    return value.substitute(symbols)
 
 
 def _check_symbols_are_fixed(block: Block, everything: list[Any], symbols: list[Widened]) -> None:
@@ -55,12 +71,6 @@ def _check_symbols_are_fixed(block: Block, everything: list[Any], symbols: list[
             raise Unsupported(f"'{node.variable}' does not change by a fixed step")
 
 
-def _is_risky(node: object) -> bool:
-    if isinstance(node, Op):
-        return may_trap(node)
-    return isinstance(node, Load) and isinstance(node.place, Element)
-
-
 def _always_evaluated(node: Any) -> list[Any]:
     if isinstance(node, Choice | If):
         return [node.condition]
@@ -71,7 +81,7 @@ def _always_evaluated(node: Any) -> list[Any]:
 
 def _check_safe_to_evaluate_early(block: Block, everything: list[Any], symbols: list[Widened]) -> None:
     early = [node for node in everything if isinstance(node, Variable) and node.may_trap]
-    early += filter(_is_risky, nodes(tuple(symbols)))
+    early += filter(is_risky, nodes(tuple(symbols)))
     if early and not set(early) <= set(nodes(block, _always_evaluated)):
         raise Unsupported("a pointer or bound is read only under a condition")
     in_memory = early or any(isinstance(node, Variable) and node.homes for node in everything)
@@ -113,7 +123,7 @@ def _collect_assumptions(
                 for arm in (statement.body, statement.otherwise)
             )
             statement = replace(statement, body=body, otherwise=otherwise)
-        if not isinstance(statement, Assume):
+        if acts((statement,)) or has_calls(statement):
             result.append(statement)
     return tuple(result)
 

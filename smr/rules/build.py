@@ -1,7 +1,7 @@
 """Compiles rule files into the contents of a .pfa file."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import lru_cache
 from itertools import chain
@@ -67,12 +67,24 @@ def build(paths: Sequence[Path], *, language: str = "c", interactive: bool = Fal
             raise FileError(Location(str(path), 1, 1), message)
     builder = _Builder()
     hidden = not (interactive and sys.stderr.isatty())
-    lifted = lift_all(chain(*sources), parallel=total > PARALLEL_FROM)
-    with tqdm(lifted, total=total, unit=" variants", disable=hidden, leave=False) as bar:
-        for rule in bar:
+    with tqdm(total=total, unit=" variants", disable=hidden, leave=False) as bar:
+        for rule in lift_all(_distinct(chain(*sources), bar.update), parallel=total > PARALLEL_FROM):
             builder.add(rule)
+            bar.update()
     entries = list(builder.entries.values())
     return Build(total, entries, document(entries))
+
+
+def _distinct(rules: Iterator[Rule], skipped: Callable[[], object]) -> Iterator[Rule]:
+    """Of variants that differ only in their replacements, the first would be kept anyway."""
+    seen = set()
+    for rule in rules:
+        key = rule.location, rule.pattern.text, rule.condition and rule.condition.text
+        if key in seen:
+            skipped()
+        else:
+            seen.add(key)
+            yield rule
 
 
 class _Builder:
@@ -88,7 +100,9 @@ class _Builder:
         entry = self.entries.setdefault(
             (description["form"], description["parameters"]), Entry(lifted, description, pattern)
         )
-        entry.statements = max(entry.statements, description["statements"], lifted.statements)
+        # Code is not searched for runs of statements on behalf of a rule that is written as one.
+        pieces = description["statements"] if lifted.statements > 1 else 1
+        entry.statements = max(entry.statements, pieces, lifted.statements)
         key = lifted.name, "".join(lifted.condition.split()), lifted.action is None
         if key not in entry.actions:
             mlir = lifted.action and self._checked_action(lifted, lifted.action, description["bound"])

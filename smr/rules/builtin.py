@@ -15,6 +15,7 @@ from pgc.source import SourceError, atomic_output
 from smr.rules.pfa import Automaton, encode
 
 _PACKAGE = Path(smr.__file__).parent
+_NOT_FOR_RULES = ("commands", "fortran", "launcher", "printing", "verify")
 
 
 def rule_folder(name: str) -> Path:
@@ -25,7 +26,8 @@ def rule_folder(name: str) -> Path:
 def _fingerprint() -> str:
     """Changes with the rules and with the code that compiles them."""
     folders = (_PACKAGE, Path(pgc.__file__).parent, rule_folder("blas_idioms"), rule_folder("patterns"))
-    paths = sorted(path for folder in folders for path in folder.rglob("*.*") if path.suffix != ".pyc")
+    found = (path for folder in folders for path in folder.rglob("*.*") if path.suffix != ".pyc")
+    paths = sorted(path for path in found if path.parent.name not in _NOT_FOR_RULES)
     # An editable install keeps the plugin apart from the source.
     paths.append(Path(str(files("smr") / "SMRPlugin.so")))
     stamps = [(str(path), (status := path.stat()).st_size, status.st_mtime_ns) for path in paths]

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 from pgc.source import Location
 from smr.ir.expressions import NO_SIGNED_WRAP
-from smr.ir.nodes import Block, Expression, Located, Op, Variable
+from smr.ir.nodes import Block, Expression, Located, Op, Unsupported, Variable
 from smr.ir.polynomial import Polynomial
-from smr.ir.walk import rebuilt, writes
+from smr.ir.walk import nodes, rebuilt, writes
 from smr.mlir.writer import Function, Writer
 from smr.normalise import NormalForm, normalise
-from smr.normalise.assumptions import Injective
+from smr.normalise.assumptions import Injective, Spacing
 from smr.normalise.induction import index_variables
 from smr.rules.pfa import SourceText
 
@@ -55,6 +55,10 @@ def pattern_form(block: Block, parameters: Sequence[Variable]) -> NormalForm:
     for parameter in parameters:
         parameter.live_after = not parameter.memref and parameter not in counting
     form = normalise(without_locations(block))
+    named = {parameter.name for parameter in parameters}
+    for node in nodes(form.body):
+        if isinstance(node, Variable) and not node.local and node.name not in named:
+            raise Unsupported("it compares pointers into different arrays")
     return replace(form, body=wrapping(form.body))
 
 
@@ -79,6 +83,6 @@ def condition_function(
     # The plugin always tests for empty loops and overlap, and a rule's subscripts never wrap.
     # What else normalising the pattern assumed is left to the condition.
     for assumption in form.assumptions:
-        if isinstance(assumption, Injective):
+        if isinstance(assumption, Injective | Spacing):
             writer.require(assumption)
     return writer.function("smr.condition")
