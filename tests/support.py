@@ -45,10 +45,12 @@ def build_rules(folder, text, suffix=".pgl"):
     return folder / "rules.pfa"
 
 
-def run_traced(program):
+def run_traced(program, *arguments):
     """Its output, and the library functions that it really called, which lazy binding shows."""
     log = program.with_name("bindings")
-    output = run(program, env={"LD_DEBUG": "bindings", "LD_DEBUG_OUTPUT": str(log)}).stdout
+    for earlier in log.parent.glob("bindings.*"):
+        earlier.unlink()
+    output = run(program, *arguments, env={"LD_DEBUG": "bindings", "LD_DEBUG_OUTPUT": str(log)}).stdout
     bindings = "".join(path.read_text(errors="replace") for path in log.parent.glob("bindings.*"))
     # The BLAS's threads write to the log too, and can share a line with the program.
     return output, set(re.findall(rf"binding file {re.escape(str(program))} .*? symbol `(\w+)'", bindings))

@@ -132,7 +132,8 @@ def _distributed(
     ):
         return None
     # A NaN in the scale must reach the target even if nothing is added.
-    if not is_zero(start.value) or (scale and not _always_updates(middle, accumulator)):
+    reaches = not scale or any(set(scale) <= set(factors(term)) for _, term in terms)
+    if not is_zero(start.value) or not (reaches or _always_updates(middle, accumulator)):
         terms.append(times_scale((False, start.value)))
     finish = replace(end, value=substituted(end.value, whole, Load(target)))
     return (replace(end, value=total(terms)), *updates, finish)

@@ -112,7 +112,7 @@ class _Joiner:
                 )
                 self._terms = [term for term in terms if term not in group]
                 self._changed.update(term.origin for term in group)
-                facts.merged += 1
+                facts.merged += len(group)
                 return result
         return None
 

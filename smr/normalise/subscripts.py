@@ -81,11 +81,12 @@ def never_meet(first: Element, other: Element, order: Order, facts: Facts) -> li
         both = [first.address, second(other.address, order.own), *order.zero, *order.not_negative]
         extents = iterations(both, order.own, facts)
         limits = [*within(extents), *order.not_negative]
+        strides = [step for each in (first, other) for step in linear_parts(each.address)[1].values()]
         unknown = {frozenset(step.symbols()) for step in _steps(distance, extents)[1].values()} - {
             frozenset()
         }
         readings = [*_by_injectivity(first, other, order, facts)] if len(unknown) > 1 else []
-        readings = readings or [*islice(_readings(distance, extents), MAX_READINGS)]
+        readings = readings or [*islice(_readings(distance, extents, strides), MAX_READINGS)]
         facts.answers[key] = next(
             (needed for equations, needed in readings if not may_hold([*equations, *order.zero], limits)),
             None,
@@ -114,16 +115,18 @@ def _steps(value: Polynomial, extents: Extents) -> tuple[Polynomial, dict[Hashab
     return parts
 
 
-def _readings(distance: Polynomial, extents: Extents) -> Iterator[_Reading]:
+def _readings(distance: Polynomial, extents: Extents, strides: list[Polynomial]) -> Iterator[_Reading]:
+    """`strides` are those of the accesses, which show in the distance only for loops that may differ."""
     start, steps = _steps(distance, extents)
     if all(step.constant is not None for step in steps.values()):
         yield [distance], []
-    for stride in dict.fromkeys(_strides(start, list(steps.values()))):
-        nearest = quotient(distance, stride)
+    for stride in dict.fromkeys(_strides(start, [*steps.values(), *strides])):
+        if not (nearest := quotient(distance, stride)).terms:
+            continue
         for rows in (nearest, nearest + 1, nearest - 1):
             columns = distance - rows * stride
             if (needed := _spacings(columns, stride, extents)) is not None:
-                for equations, more in _readings(rows, extents):
+                for equations, more in _readings(rows, extents, []):
                     yield [columns, *equations], needed + more
                 break
 

@@ -6,7 +6,9 @@
 That is legal if nothing that the value reads is written before its last use.
 """
 
-from smr.ir.nodes import Block, Expression, Load, Statement, Store, Variable
+from dataclasses import replace
+
+from smr.ir.nodes import Block, Element, Expression, Load, Statement, Store, Variable
 from smr.ir.walk import nodes, reads, substituted, writes
 from smr.normalise.assumptions import Facts
 from smr.normalise.dependence import untouched
@@ -21,7 +23,9 @@ def forward_temporaries(nest: Block, facts: Facts) -> Block:
         while rest:
             statement, rest = rest[0], rest[1:]
             forwarded = _forwarded(statement, rest, own, facts)
-            if forwarded is None:
+            if forwarded is None and (stored := _through_memory(statement, rest, own, facts)):
+                rest = stored
+            elif forwarded is None:
                 result.append(statement)
             else:
                 rest = forwarded
@@ -52,6 +56,20 @@ def _forwarded(definition: Statement, rest: Block, own: set[Variable], facts: Fa
     if not facts.grant(untouched(reads(definition.value), passed, span, facts)):
         return None
     return substituted(span, Load(variable), definition.value) + rest[len(span) :]
+
+
+def _through_memory(definition: Statement, rest: Block, own: set[Variable], facts: Facts) -> Block | None:
+    """After `t = x[j] / d; x[j] = t;` the element can stand for the scalar, as long as it keeps its value."""
+    match (definition, *rest[:1]):
+        case (Store(Variable() as variable, value), Store(Element() as element, Load(source)) as copy) if (
+            source is variable and variable in own and variable not in writes(rest)
+        ):
+            users = [position for position, statement in enumerate(rest) if variable in reads(statement)]
+            span = rest[1 : users[-1] + 1]
+            if element.type != "i8" and facts.grant(untouched([element], writes(span), span, facts)):
+                renamed = substituted(span, Load(variable), Load(element))
+                return (replace(copy, value=value), *renamed, *rest[users[-1] + 1 :])
+    return None
 
 
 def _size(expression: Expression) -> int:
