@@ -12,7 +12,7 @@ BUILD_REQUIRES := import tomllib; \
 # These would hold OpenBLAS to an older CPU's kernels.
 MEASURE := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python
 
-.PHONY: demo test lint bench install clean
+.PHONY: demo test nests lint bench install clean
 # Benchmarks and tests want the cores to themselves.
 .NOTPARALLEL:
 
@@ -21,6 +21,10 @@ demo: install
 
 test: lint
 	$(BIN)/pytest -n auto --maxprocesses 8
+
+# For example: make nests ARGS="--count 500 --seed 7 --missed build/missed"
+nests: install
+	PYTHONPATH=tests $(BIN)/python -m nests $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .
