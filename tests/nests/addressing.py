@@ -105,7 +105,7 @@ def flatten(nest: Nest) -> None:
 
 def _moving(nest: Nest, loop: Loop) -> list[tuple[Element, Expression]]:
     """The elements that only this loop moves, each with its stride."""
-    if loop.down or loop.index.kind != "index" or loop.syntax in ("openmp", "concurrent"):
+    if loop.down or loop.index.kind != "index" or loop.syntax in ("openmp", "concurrent", "forall"):
         return []
     found = []
     for element in dict.fromkeys(elements(loop.body)):

@@ -12,6 +12,7 @@ from nests.tree import (
     Expression,
     Loop,
     Node,
+    Op,
     Var,
     band,
     elements,
@@ -20,6 +21,7 @@ from nests.tree import (
     stride,
     substitute,
     variables,
+    walk,
 )
 
 
@@ -49,13 +51,26 @@ def _sliced(value: Expression, *chain: Loop) -> Expression | None:
     return result
 
 
+def _has_sections(tree: Node) -> bool:
+    return any(isinstance(each, Op) and each.name == "section" for each in walk(tree))
+
+
+def _conforms(statement: Assign, index: Var) -> bool:
+    """Sections gain a second dimension only if all gain the same one."""
+    moving = [each for each in elements(statement) if _has_sections(each) or _moves(each, index)]
+    shapes = {(tuple(map(_has_sections, each.subscripts)), tuple(_moves(each, index))) for each in moving}
+    is_triangle = any(_has_sections(x) and index in variables(x) for each in moving for x in each.subscripts)
+    return not _has_sections(statement) or (len(shapes) == 1 and not is_triangle)
+
+
 def _only_statement(loop: Loop) -> Assign | None:
     return loop.body[0] if len(loop.body) == 1 and isinstance(loop.body[0], Assign) else None
 
 
 def array_section(nest: Nest) -> bool:
     def assignment(loop: Loop) -> Node | None:
-        if (only := _only_statement(loop)) and loop.index in variables(only.target):
+        only = _only_statement(loop)
+        if only and loop.index in variables(only.target) and _conforms(only, loop.index):
             target, value = _sliced(only.target, loop), _sliced(only.value, loop)
             return target and value and replace(only, target=target, value=value)
         return None
@@ -75,6 +90,8 @@ def forall(nest: Nest) -> bool:
 def _reduced(loop: Loop, intrinsic: str) -> Node | None:
     only = _only_statement(loop)
     if not only or only.operator not in ("+", "-") or loop.index in variables(only.target):
+        return None
+    if _has_sections(only):
         return None
     moving = [_sliced(each, loop) for each in factors(only.value) if loop.index in variables(each)]
     fixed = [each for each in factors(only.value) if loop.index not in variables(each)]
