@@ -34,6 +34,7 @@ lint: install
 
 bench: install
 	$(MEASURE) benchmarks/gemm.py
+	$(MEASURE) benchmarks/kernels.py
 	$(MEASURE) benchmarks/sizes.py
 	$(MEASURE) benchmarks/matching.py
 	$(MEASURE) benchmarks/build.py
