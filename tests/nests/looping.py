@@ -205,7 +205,10 @@ def _parallel(nest: Nest, syntax: str) -> bool:
     def marked(loop: Loop) -> Node | None:
         is_plain = loop.syntax == "for" and loop.step == ONE and not loop.down
         is_placed = syntax != "openmp" or loop in nest.body
-        return replace(loop, syntax=syntax) if is_plain and is_placed and is_independent(loop) else None
+        outside = variables(rewrite(nest.body, lambda node: () if node is loop else None))
+        if not is_plain or not is_placed or set(targets(loop)) & set(outside):
+            return None
+        return replace(loop, syntax=syntax) if is_independent(loop) else None
 
     shares_variables = assigned(nest.body) & set(exposed(nest.body))
     return not shares_variables and nest.change_loop(marked)
