@@ -46,6 +46,8 @@ def draw(ratios: Ratios) -> str:
         plot_background="white",
         colors=("#9ecae1", "#fdbe85"),
         opacity=1,
+        guide_stroke_color="#dddddd",
+        major_guide_stroke_color="#dddddd",
         font_family="sans-serif",
         title_font_size=14,
         label_font_size=12,
@@ -59,6 +61,7 @@ def draw(ratios: Ratios) -> str:
         width=640,
         height=480,
         js=[],
+        css=[*pygal.Config().css, "inline:.text-overlay text.value { text-anchor: start !important }"],
         no_prefix=True,
         legend_at_bottom=True,
         legend_at_bottom_columns=2,
@@ -71,7 +74,7 @@ def draw(ratios: Ratios) -> str:
     chart.x_labels = [label.replace("_", " ") for label in labels]
     for peer, each in ratios.items():
         chart.add(f"over {peer}", [each[label] for label in labels])
-    return str(chart.render(is_unicode=True))
+    return re.sub(r"<script.*?</script>", "", chart.render(is_unicode=True))
 
 
 def main() -> None:
