@@ -43,7 +43,7 @@ FORMS = {
     "smaller": "({1} > {0} ? {0} : {1})",
     "at": "at({}, {}, {})",
     "address": "&{}",
-    "next": "(*{}++)",
+    "next": "*{}++",
     "int": "(int){}",
 }
 PRECEDENCE = {"*": 3, "/": 3, "%": 3, "+": 2, "-": 2, "<": 1, "<=": 1, ">": 1, ">=": 1}
@@ -62,7 +62,7 @@ class Printer:
             case Var(name):
                 return name
             case Element(Var(name, "pointer"), (Int(0),)):
-                return f"(*{name})"
+                return f"*{name}"
             case Element(array, subscripts):
                 return array.name + "".join(f"[{self.expression(each)}]" for each in subscripts)
             case Op("+", (left, Int(value))) if value < 0:
@@ -70,6 +70,10 @@ class Printer:
             case Op(name, (left, right)) if level := PRECEDENCE.get(name):
                 text = f"{self.expression(left, level)} {name} {self.expression(right, level + 1)}"
                 return f"({text})" if level < context else text
+            case Op("address", (Element(array, (*rows, Int(0))),)):
+                return self.expression(array[tuple(rows)] if rows else array)
+            case Op("address", (Element(array, (offset,)),)):
+                return self.expression(Op("+", (array, offset)))
             case Op("real", (operand,)) if not self.nest.is_complex:
                 return self.expression(operand, context)
             case Op(name, operands) if name in FUNCTIONS:
