@@ -32,8 +32,9 @@ def strided(nest: Nest) -> bool:
     chosen = nest.random.choice(vectors)
 
     def spread(node: Node) -> Node | None:
-        is_chosen = isinstance(node, Element) and node.array == chosen
-        return chosen[node.subscripts[0] * INC] if is_chosen and isinstance(node, Element) else None
+        if isinstance(node, Element) and node.array == chosen:
+            return chosen[node.subscripts[0] * INC]
+        return None
 
     nest.body = rewrite(nest.body, spread)
     return True
@@ -151,7 +152,8 @@ def pointer_walk(nest: Nest) -> bool:
         for each in list(steps):
             pointer = variables(each)[0]
             is_once = len(body) == 1 and isinstance(body[0], Assign) and list(walk(body)).count(pointer) == 1
-            if each.value == ONE and is_once and "select" not in repr(body):
+            is_conditional = any(isinstance(node, Op) and node.name == "select" for node in walk(body))
+            if each.value == ONE and is_once and not is_conditional:
                 body = substitute(body, pointer[ZERO], op("next", pointer))
                 steps.remove(each)
         return *starts, replace(loop, body=(*body, *steps))

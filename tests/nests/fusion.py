@@ -23,7 +23,6 @@ from nests.tree import (
     rewrite,
     substitute,
     variables,
-    walk,
 )
 
 UPDATES = ("axpy", "gemv", "ger", "syr", "gemm", "syrk", "syr2k")
@@ -32,29 +31,29 @@ UPDATES = ("axpy", "gemv", "ger", "syr", "gemm", "syrk", "syr2k")
 def _beside_update(nest: Nest, before: bool, value: Expression, operator: str = "") -> bool:
     """Assigns each element of the result once, just outside the loop that sums into it."""
     target = _result(nest)
+    addition = Assign(target, value, operator)
 
     def visit(block: Block) -> Block:
         result: Block = ()
         for statement in block:
-            if isinstance(statement, Loop) and statement.index in variables(target):
-                result += (replace(statement, body=visit(statement.body)),)
-            elif statement is _holder(block):
-                headers = [loop for loop in loops(statement) if loop.index in variables(target)]
-                extra = nested(list({each.index: each for each in headers}.values()), (addition,))
-                result += (*extra, statement) if before else (statement, *extra)
-            else:
+            if not _is_update(statement):
                 result += (statement,)
+            elif isinstance(statement, Loop) and statement.index in variables(target):
+                result += (replace(statement, body=visit(statement.body)),)
+            else:
+                headers = [loop for loop in loops(statement) if loop.index in variables(target)]
+                extra = nested(headers, (addition,))
+                result += (*extra, statement) if before else (statement, *extra)
         return result
 
-    addition = Assign(target, value, operator)
-    if nest.idiom not in UPDATES:
-        return False
-    nest.body = visit(nest.body)
-    return True
+    if nest.idiom in UPDATES:
+        nest.body = visit(nest.body)
+    return nest.idiom in UPDATES
 
 
-def _holder(block: Block) -> Node:
-    return max(block, key=lambda statement: len(list(walk(statement))))
+def _is_update(statement: Node) -> bool:
+    """Whether it does the idiom's own work, which reads `a` and writes `c`."""
+    return {"a", "c"} <= {each.array.name for each in elements(statement)}
 
 
 def _result(nest: Nest) -> Element:
@@ -90,14 +89,7 @@ def two_idioms(nest: Nest) -> bool:
                 return node, Assign(second[subscripts], BETA * value, "+")
         return None
 
-    return nest.idiom in UPDATES and nest.change_one(
-        lambda node: doubled(node) if node is _update(nest) else None
-    )
-
-
-def _update(nest: Nest) -> Node:
-    reading = (each for each in walk(nest.body) if isinstance(each, Assign))
-    return next(each for each in reading if any(x.array.name == "a" for x in elements(each.value)))
+    return nest.idiom in UPDATES and nest.change_one(doubled)
 
 
 def batch(nest: Nest) -> bool:

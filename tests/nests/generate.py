@@ -71,7 +71,7 @@ def _disguise(nest: Nest, stage: Stage) -> None:
 
 
 def _row_lengths(nest: Nest) -> dict[str, Var]:
-    """A loop over part of a triangle has no size of its own, and stands for n."""
+    """A loop over part of a triangle has no size of its own, and stands for n. `d` is shaped like `c`."""
     sizes: dict[Expression, Expression] = {loop.index: loop.stop for loop in loops(nest.body)}
     lengths = {each.array.name: sizes.get(each.subscripts[-1]) for each in elements(nest.body)}
     lengths["d"] = lengths["c"]

@@ -50,8 +50,9 @@ def wrong_diagonal(nest: Nest, node: Node) -> Node | None:
 
 
 def wrong_direction(nest: Nest, node: Node) -> Node | None:
-    is_ordered = isinstance(node, Loop) and node.ordered and node.step == ONE
-    return replace(node, down=not node.down) if is_ordered and isinstance(node, Loop) else None
+    if isinstance(node, Loop) and node.ordered and node.step == ONE:
+        return replace(node, down=not node.down)
+    return None
 
 
 def skipped_iterations(nest: Nest, node: Node) -> Node | None:
