@@ -40,7 +40,8 @@ def main() -> int:
         stem = f"seed{options.seed}_{nest.name}_{nest.idiom}"
         if verdict.failure:
             reproducer.save(options.failures / stem, nest, verdict, tools)
-            tqdm.write(f"{options.failures / stem}: {nest.description}\n  {verdict.kind}: {verdict.failure}")
+            where = f" on input '{verdict.kind}'" if verdict.kind else ""
+            tqdm.write(f"{options.failures / stem}: {nest.description}\n  {verdict.failure}{where}")
         elif options.missed and not nest.mutation and not report.is_found(nest, verdict):
             options.missed.mkdir(parents=True, exist_ok=True)
             write_source(options.missed, stem, [nest])
