@@ -285,3 +285,37 @@ end
         smr_cc(tmp_path, compiler, *sources, "-o", "after")
         assert run(tmp_path / "after").stdout == run(tmp_path / "before").stdout
         assert b"cblas_daxpy" in (tmp_path / "after").read_bytes()
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+def test_the_scans_of_a_guard(compiler, tmp_path):
+    from smr.fortran.rewrite import _runtime
+
+    module = "\n".join(_runtime(["smr_finite_real4(", "smr_finite_complex8("]))
+    write(
+        tmp_path / "scans.f90",
+        f"""\
+module scans
+use iso_c_binding
+{module}
+end module
+use scans
+integer(8) :: n
+real(4), target :: a(5, 4) = 1
+complex(8) :: z(5, 4) = (0, 1)
+a(3, 2) = transfer(-1, 0.0); z(3, 2) = cmplx(1, a(3, 2), 8); a(2, 4) = tiny(0.0) / 4; z(2, 4) = 0
+print *, smr_finite_real4(a, 0_8, [4_8, 5_8, 1_8, 1_8], 1_8)
+print *, smr_finite_complex8(z, 0_8, [4_8, 5_8, 1_8, 1_8], 1_8)
+print *, smr_finite_real4(a, 0_8, [4_8, 6_8, 4_8, 1_8], -1_8)
+print *, smr_finite_complex8(z, 0_8, [3_8, 1_8, 4_8, 5_8], 0_8)
+print *, smr_invertible_real4(a, 0_8, 4_8, 6_8)
+print *, smr_invertible_complex8(z, 0_8, 4_8, 6_8)
+print *, smr_invertible_real4(a, 1_8, 4_8, 5_8)
+print *, smr_invertible_complex8(z, 1_8, 4_8, 5_8)
+print *, (smr_disjoint(c_loc(a), 4_8, smr_matrix(4_8, 5_8, n, 1_8), c_loc(a(3, 2)), 4_8, &
+                       smr_matrix(3_8, 5_8, 3_8, 1_8)), n = 2, 3)
+end
+""",
+    )
+    run(need(compiler), "-O2", "scans.f90", "-o", "scans", cwd=tmp_path)
+    assert "".join(run(tmp_path / "scans").stdout.split()) == "TTFFTTFFTF"

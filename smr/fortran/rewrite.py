@@ -88,8 +88,15 @@ class _Callees:
         return f"smr_{symbol}"
 
 
+def _runtime(procedures: list[str]) -> list[str]:
+    common, numbers = ((files("smr.fortran") / name).read_text() for name in ("runtime.f90", "numbers.f90"))
+    types = sorted(set(re.findall(r"smr_[a-z]+_(real|complex)(\d)\(", "\n".join(procedures))))
+    copies = (numbers.replace("FAMILY", family).replace("KIND", kind) for family, kind in types)
+    return [line for line in "".join([common, *copies]).splitlines() if line and not line.startswith("!")]
+
+
 def _module(name: str, patches: list[Patch], callees: _Callees) -> list[str]:
-    runtime = (files("smr.fortran") / "runtime.f90").read_text().splitlines()
+    procedures = [line for patch in patches for line in patch.procedures]
     return [
         f"module {name}",
         "use, intrinsic :: iso_c_binding, only: c_loc, c_ptr",
@@ -99,8 +106,8 @@ def _module(name: str, patches: list[Patch], callees: _Callees) -> list[str]:
         "interface",
         *(line for interface in callees.interfaces.values() for line in interface),
         "end interface",
-        *(line for line in runtime if line and not line.startswith("!")),
-        *(line for patch in patches for line in patch.procedures),
+        *_runtime(procedures),
+        *procedures,
         "end module",
     ]
 

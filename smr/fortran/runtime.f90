@@ -1,16 +1,17 @@
 ! The tests of a guard, as dialects/Smr.td defines them. They become private procedures of the module that
 ! holds a file's plans. Each statement has one line, and is laid out again in the file's own form.
 
-! How far a view reaches below and above its first element, in elements.
+! How far a view reaches below and above its first element, in elements. `period` is its longest stride,
+! and `repeated` how much of the reach is due to that.
 type smr_reach
-  integer(8) :: below, above
+  integer(8) :: below, above, period, repeated
   logical :: measurable
 end type
 
 contains
 
 pure type(smr_reach) function smr_point()
-  smr_point = smr_reach(0, 0, .true.)
+  smr_point = smr_reach(0, 0, 0, 0, .true.)
 end function
 
 pure type(smr_reach) function smr_along(length, stride, reach)
@@ -22,6 +23,10 @@ pure type(smr_reach) function smr_along(length, stride, reach)
   else
     smr_along%below = reach%below + min((length - 1) * stride, 0_8)
     smr_along%above = reach%above + max((length - 1) * stride, 0_8)
+    if (length > 1 .and. abs(stride) > reach%period) then
+      smr_along%period = abs(stride)
+      smr_along%repeated = abs((length - 1) * stride)
+    end if
   end if
 end function
 
@@ -49,10 +54,20 @@ pure logical function smr_disjoint(a, a_bytes, a_reach, b, b_bytes, b_reach)
   type(c_ptr), value :: a, b
   integer(8), value :: a_bytes, b_bytes
   type(smr_reach), intent(in) :: a_reach, b_reach
-  logical :: after, before
-  after = smr_distance(a, b) >= (a_reach%above + 1) * a_bytes - b_reach%below * b_bytes
-  before = smr_distance(a, b) <= a_reach%below * a_bytes - (b_reach%above + 1) * b_bytes
-  smr_disjoint = a_reach%measurable .and. b_reach%measurable .and. (after .or. before)
+  integer(8) :: distance, a_length, b_length, period
+  smr_disjoint = a_reach%measurable .and. b_reach%measurable
+  if (.not. smr_disjoint) return
+  distance = smr_distance(a, b) + b_reach%below * b_bytes - a_reach%below * a_bytes
+  a_length = (a_reach%above - a_reach%below + 1) * a_bytes
+  b_length = (b_reach%above - b_reach%below + 1) * b_bytes
+  if (distance >= a_length .or. distance <= -b_length) return
+  period = max(a_reach%period * a_bytes, b_reach%period * b_bytes)
+  smr_disjoint = period > 0
+  if (.not. smr_disjoint) return
+  if (a_reach%period * a_bytes == period) a_length = a_length - a_reach%repeated * a_bytes
+  if (b_reach%period * b_bytes == period) b_length = b_length - b_reach%repeated * b_bytes
+  distance = modulo(distance, period)
+  smr_disjoint = distance >= a_length .and. distance + b_length <= period
 end function
 
 pure logical function smr_within(low, high, start, reach)
@@ -66,38 +81,4 @@ pure logical function smr_nested(a_length, a_stride, b_length, b_stride)
   integer(8), value :: a_length, a_stride, b_length, b_stride
   smr_nested = a_length == 1 .or. b_length == 1 .or. abs(a_stride) >= abs(b_stride) * b_length
   smr_nested = smr_nested .or. abs(b_stride) >= abs(a_stride) * a_length
-end function
-
-! `layout` holds a length and a stride for each dimension. The exponent is read as bits, so that
-! -ffinite-math-only cannot remove the test.
-pure recursive function smr_finite4(x, start, layout) result(finite)
-  real(4), intent(in) :: x(0:*)
-  integer(8), intent(in) :: start, layout(:)
-  integer(8) :: at
-  logical :: finite
-  finite = .true.
-  do at = 0, layout(1) - 1
-    if (size(layout) > 2) then
-      finite = smr_finite4(x, start + at * layout(2), layout(3:))
-    else
-      finite = ibits(transfer(x(start + at * layout(2)), 0_4), 23, 8) /= 255
-    end if
-    if (.not. finite) return
-  end do
-end function
-
-pure recursive function smr_finite8(x, start, layout) result(finite)
-  real(8), intent(in) :: x(0:*)
-  integer(8), intent(in) :: start, layout(:)
-  integer(8) :: at
-  logical :: finite
-  finite = .true.
-  do at = 0, layout(1) - 1
-    if (size(layout) > 2) then
-      finite = smr_finite8(x, start + at * layout(2), layout(3:))
-    else
-      finite = ibits(transfer(x(start + at * layout(2)), 0_8), 52, 11) /= 2047
-    end if
-    if (.not. finite) return
-  end do
 end function

@@ -16,13 +16,18 @@ _TYPES = {
     "!llvm.ptr": "type(c_ptr)",
     **{f"i{8 * kind}": f"integer({kind})" for kind in (1, 2, 4, 8)},
     **{f"f{8 * kind}": f"real({kind})" for kind in (4, 8)},
+    **{f"complex<f{8 * kind}>": f"complex({kind})" for kind in (4, 8)},
 }
+_BYTES = {name: width(type_) // 8 for type_, name in _TYPES.items() if type_ != "!llvm.ptr"}
 _OPERATORS = {f"arith.{name}": operator for operator, names in ARITHMETIC.items() for name in names}
+_OPERATORS |= {f"complex.{names[0][:-1]}": operator for operator, names in ARITHMETIC.items()}
 _OPERATORS["math.powf"] = "**"
+_NEGATIONS = ("arith.negf", "complex.neg")
 _LOGICAL = {f"arith.{name}": operator for operator, name in LOGICAL.items()}
 _PREDICATES = {name: operator for operator, names in COMPARISONS.items() for name in names}
 _FUNCTIONS = {op: name for name, op in MATH.items()}
 _FUNCTIONS |= {f"arith.{op}": name for name, op in INTEGER_FUNCTIONS.items()}
+_FUNCTIONS |= {"complex.conj": "conjg", "complex.re": "real", "complex.im": "aimag", "complex.abs": "abs"}
 _CASTS = {f"arith.{name}" for name in ("extsi", "index_cast", "trunci", "sitofp", "fptosi", "extf", "truncf")}
 _MAY_TRAP = ("memref.load", "arith.divsi", "arith.remsi")
 
@@ -31,6 +36,11 @@ def type_name(type_: str) -> str:
     if type_ not in _TYPES:
         raise Unsupported(f"Fortran has no type for '{type_}'")
     return _TYPES[type_]
+
+
+def _specific(function: str, number: str) -> str:
+    """The copy of a procedure of numbers.f90 for a type such as `real(8)`."""
+    return f"{function}_{number.replace('(', '').removesuffix(')')}"
 
 
 class Fortran:
@@ -73,13 +83,17 @@ class Fortran:
             return self.call("merge", [self.constant(1, target), self.constant(0, target), operands[0]])
         if source == "i1" and op in _LOGICAL:
             return f"({operands[0]} {_LOGICAL[op]} {operands[1]})"
-        if "i1" in (source, target) or op not in (*_CASTS, *_FUNCTIONS, *_OPERATORS, "arith.negf"):
+        if op == "complex.create":
+            return self.call("cmplx", [*operands, str(width(source) // 8)])
+        if op == "smr.scale":
+            return self.call(_specific("smr_scale", type_name(target)), operands)
+        if "i1" in (source, target) or op not in (*_CASTS, *_FUNCTIONS, *_OPERATORS, *_NEGATIONS):
             raise Unsupported(f"'{op}' cannot be written in Fortran")
         if op in _CASTS:
             return self.call("real" if is_float(target) else "int", [operands[0], str(width(target) // 8)])
         if op in _FUNCTIONS:
             return self.call(_FUNCTIONS[op], operands)
-        if op == "arith.negf":
+        if op in _NEGATIONS:
             return f"(-{operands[0]})"
         left, right = operands
         if (neutral := {"arith.addi": "0_8", "arith.muli": "1_8"}.get(op)) in operands:
@@ -101,20 +115,23 @@ class Fortran:
         return self.call("c_loc", [self.element(view, view.offset)])
 
     def element_size(self, view: View[str]) -> str:
-        return f"{view.element[-2]}_8"
+        return f"{_BYTES[view.element]}_8"
 
     def is_measurable(self, reach: str) -> str:
         return self.call("smr_measurable", [reach])
 
+    def _scan(self, function: str, view: View[str], *others: str) -> str:
+        array = f"[{view.base}]" if view.is_variable else view.base
+        return self.call(_specific(function, view.element), [array, view.offset, *others])
+
     def is_invertible(self, view: View[str]) -> str:
-        raise Unsupported("divisors cannot be tested in Fortran")
+        if len(view.sizes) > 1:
+            raise Unsupported("a condition tests divisors in more than one dimension")
+        return self._scan("smr_invertible", view, *(view.sizes + view.strides or ("1_8", "1_8")))
 
     def is_finite(self, view: View[str], growth: int) -> str:
-        if growth:
-            raise Unsupported("a triangle cannot be tested in Fortran")
         layout = ", ".join(part for dimension in view.dimensions() for part in dimension) or "1_8, 1_8"
-        array = f"[{view.base}]" if view.is_variable else view.base
-        return self.call(f"smr_finite{view.element[-2]}", [array, view.offset, f"[{layout}]"])
+        return self._scan("smr_finite", view, f"[{layout}]", self.constant(growth, "index"))
 
     def declaration(self, name: str, type_: str, value: str | None = None) -> list[str]:
         self.declarations.append(f"{type_name(type_)}, target :: {name}")
