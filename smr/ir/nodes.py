@@ -251,5 +251,22 @@ class Assume(Located):
     """The program may skip computing `value` even when it gets here."""
 
 
-Statement = Store | Point | Do | If | While | Loop | Assume
+@dataclass(frozen=True)
+class Expect(Located):
+    """An `Assume` as a front end writes it, about an expression of type index."""
+
+    value: Expression
+    low: int
+    high: int
+
+
+@dataclass(frozen=True)
+class Apart(Located):
+    """Assumes that no element that `first` ever is, is one that `second` ever is."""
+
+    first: Element
+    second: Element
+
+
+Statement = Store | Point | Do | If | While | Loop | Assume | Expect | Apart
 Block = tuple[Statement, ...]

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from smr.ir.nodes import (
     Address,
+    Apart,
     Assume,
     Block,
     Call,
@@ -14,6 +15,7 @@ from smr.ir.nodes import (
     Counter,
     Do,
     Element,
+    Expect,
     If,
     Index,
     Load,
@@ -51,6 +53,8 @@ _FIELDS: dict[type, tuple[str, ...]] = {
     While: ("prelude", "condition", "body"),
     Loop: ("extent", "body"),
     Assume: ("value",),
+    Expect: ("value",),
+    Apart: ("first", "second"),
 }
 
 
@@ -123,7 +127,7 @@ def counters(block: Block) -> list[Counter]:
 
 
 def acts(block: Block) -> bool:
-    return any(not isinstance(statement, Assume | Loop | If) for statement in statements(block))
+    return any(not isinstance(statement, Assume | Apart | Loop | If) for statement in statements(block))
 
 
 def polynomials(root: object) -> list[Polynomial]:

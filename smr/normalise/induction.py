@@ -14,6 +14,7 @@ from functools import reduce
 
 from smr.ir.expressions import cast, integer_predicate, is_integer, is_risky
 from smr.ir.nodes import (
+    Apart,
     Assume,
     Block,
     Choice,
@@ -21,6 +22,7 @@ from smr.ir.nodes import (
     Counter,
     Do,
     Element,
+    Expect,
     Expression,
     If,
     Index,
@@ -85,6 +87,8 @@ def index_variables(block: Block) -> list[Variable]:
             sources.setdefault(node.place, []).append(node.value)
         elif isinstance(node, Element | While):
             pending.append(node.offset if isinstance(node, Element) else node.condition)
+        elif isinstance(node, Expect):
+            pending.append(node.value)
     needed = set()
     while pending:
         for place in reads(pending.pop()):
@@ -147,6 +151,10 @@ class _Induction(Evaluator):
                 self.output.append(replace(statement, call=self.data(call)))
             case If():
                 self._branch(statement)
+            case Expect(value, low, high):
+                self.output.append(Assume(self.integer(value).value, low, high))
+            case Apart(first, second):
+                self.output.append(Apart(self.element(first), self.element(second)))
             case While():
                 self._loop(statement)
 

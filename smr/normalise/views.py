@@ -10,6 +10,7 @@ from typing import Any
 
 from smr.ir.expressions import ZERO, binary, compare, is_risky
 from smr.ir.nodes import (
+    Apart,
     Assume,
     Block,
     Choice,
@@ -44,6 +45,8 @@ def establish_views(block: Block, assigned: list[Variable], facts: Facts) -> Blo
     for statement in later:
         _assume(statement, facts)
     _protect_inputs(result, everything, symbols, assigned, facts)
+    for pair in (node for node in everything if isinstance(node, Apart)):
+        facts.assume_disjoint(facts.view(pair.first), facts.view(pair.second))
     return result
 
 
