@@ -140,7 +140,7 @@ def test_an_unreadable_file_gets_a_note(tmp_path):
         ("use absent", "", [], "the module 'absent' cannot be read"),
         ("use ieee_exceptions", "", [], "IEEE module"),
         ("volatile s", "", [], "'s' is declared volatile"),
-        ("complex z", "z = s", [], "its type is complex"),
+        ("character z", "z = char(i)", [], "its type is character"),
         ("double precision z", "z = s", ["-fdefault-real-8"], "its type is real(16)"),
         ("include 'absent.h'", "", [], "'absent.h' was not found"),
         ("", "s = f(i)", [], "it calls 'f'"),

@@ -79,7 +79,7 @@ def _fortran_loops(command: Command, path: Path) -> Lifted | None:
         return None
     return _outermost(
         program.sites(),
-        lambda loop: program.lift([loop])[0],
+        lambda loop: program.lift([loop]).block,
         lambda loop: (loop.head.location, loop.unit.name),
     )
 

@@ -1,123 +1,128 @@
-"""Lifts array assignments, `sum` and `dot_product` as the loops that they stand for."""
+"""Array expressions, as a shape and a way to compute the element at a position. No array is ever built."""
 
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from smr.fortran.declarations import names_in
-from smr.fortran.flow import action
-from smr.fortran.lifter import Lifter, counted_loop, designator
-from smr.fortran.operators import convert, infix, number
-from smr.fortran.source import Statement, split
-from smr.fortran.syntax import Tree, kind_of, parse
-from smr.ir.expressions import cast, integer
-from smr.ir.nodes import Block, Element, Expression, Load, Store, Unsupported, Variable
+from smr.fortran.operators import elemental, infix, number
+from smr.fortran.output import Output, temporary
+from smr.fortran.sections import Section
+from smr.ir.expressions import is_complex
+from smr.ir.nodes import Expression, Load, Unsupported
 
-_MAY_OVERLAP = {"pointer", "target", "equivalence", "common"}
-_ONE = integer(1, "i64")
+Positions = Sequence[Expression]
 
 
 @dataclass(frozen=True)
-class _Axis:
-    """A dimension of an array expression, which the first section in it defines."""
+class Extent:
+    value: Expression
+    text: str
+    """How the program can ask for it."""
 
-    counter: Variable
-    last: Expression
+
+@dataclass(frozen=True)
+class Operand:
+    """A scalar has no shape, and whatever loop it needs has been output already."""
+
+    shape: tuple[Extent, ...]
+    at: Callable[[Positions], Expression]
+    is_costly: bool = False
+    """Each element takes a loop, which `at` outputs."""
 
 
-class ArrayLifter(Lifter):
-    _axes: list[_Axis] | None = None
-    """Of the array expression that is being lifted, if one may stand here."""
-    _reductions: Block | None = None
-    """What runs before the assignment that is being lifted."""
+def scalar(value: Expression) -> Operand:
+    return Operand((), lambda _: value)
 
-    def _action(self, statement: Statement) -> Block:
-        self._reductions = ()
-        block = self._over_elements(lambda: self._assignment(statement))
-        reductions, self._reductions = self._reductions, None
-        return reductions + block
 
-    def _over_elements(self, lift: Callable[[], Block]) -> Block:
-        outer, axes = self._axes, list[_Axis]()
-        self._axes = axes
-        block = lift()
-        self._axes = outer
-        for axis in axes:
-            block = counted_loop(axis.counter, [integer(0, "i64"), axis.last, _ONE], block, None)
-        return block
+def elements(output: Output, section: Section, text: str) -> Operand:
+    shape = (Extent(each.extent, f"size({text}, {axis}, 8)") for axis, each in enumerate(section.ranges, 1))
+    return Operand(tuple(shape), lambda at: Load(output.element(section.array, section.subscripts_at(at))))
 
-    def _assignment(self, statement: Statement) -> Block:
-        text = action(statement)
-        if len(sides := split(text, "=")) < 2 or text.startswith(("where(", "forall(")):
-            return super()._action(statement)
-        target, _, value = parse(text, "Assignment_Stmt").items
-        path, subscripts = designator(target)
-        symbol = self._inputs.symbol(path)
-        if not symbol.bounds:
-            return super()._action(statement)
-        place = self._element(path, subscripts or self._whole(path))
-        if self._axes:
-            # The right side is complete before anything is stored, which a loop matches only without overlap.
-            others = re.sub(rf"(?<![\w%]){re.escape(sides[0])}(?![\w(])", "", text.removeprefix(sides[0]))
-            is_reread = re.search(
-                rf"\b{re.escape(path.rpartition('%')[2])}\b", others + sides[0][len(path) :]
-            )
-            owners = [self._inputs.symbol(path[: part.end()]) for part in re.finditer(r"[^%]+", path)]
-            is_renamed = any(
-                self._inputs.are_aliases(path.partition("%")[0], name) for name in names_in(text)
-            )
-            if is_reread or is_renamed or any(each.attributes & _MAY_OVERLAP for each in owners):
-                raise Unsupported(f"the right side of an assignment to '{path}' may overlap it")
-            if subscripts is None and "allocatable" in symbol.attributes:
-                raise Unsupported(f"an assignment may reallocate '{path}'")
-        return (Store(place, convert(self._value(value), place.type), location=statement.location),)
 
-    def _whole(self, path: str) -> list[Tree]:
-        return [parse(":", "Subscript_Triplet")] * len(self._inputs.symbol(path).bounds)
+def conform(output: Output, a: Sequence[Extent], b: Sequence[Extent]) -> None:
+    """Programs break this rule, and what they then compute is up to the compiler."""
+    if len(a) != len(b):
+        raise Unsupported("it mixes arrays of different ranks")
+    for first, second in zip(a, b, strict=True):
+        output.expect_equal(first.value, second.value)
 
-    def _whole_array(self, path: str) -> Expression:
-        return Load(self._element(path, self._whole(path)))
 
-    def _element(self, path: str, subscripts: list[Tree]) -> Element:
-        triplets = [axis for axis, each in enumerate(subscripts, 1) if kind_of(each) == "Subscript_Triplet"]
-        axes, self._axes = self._axes, None
-        if triplets and (axes is None or len(axes) not in (0, len(triplets))):
-            raise Unsupported(f"it uses several elements of '{path}' in one place")
-        positions = {}
-        for order, axis in enumerate(triplets):
-            assert axes is not None
-            first, last, step = self._triplet(path, axis, subscripts[axis - 1])
-            if order == len(axes):
-                if step != _ONE:
-                    raise Unsupported(f"the first section of an expression, of '{path}', has a step")
-                counter = Variable("element", "i64", wraps=False, local=True)
-                axes.append(_Axis(counter, infix("-", last, first)))
-            position = infix("+", first, infix("*", Load(axes[order].counter), step))
-            positions[axis] = cast("index_cast", position, "index")
-        indices = [positions.get(axis) or self._index(each) for axis, each in enumerate(subscripts, 1)]
-        self._axes = axes
-        return self._at(path, indices)
+def elementwise(output: Output, function: Callable[..., Expression], operands: Sequence[Operand]) -> Operand:
+    shapes = [each.shape for each in operands if each.shape]
+    if not shapes:
+        return scalar(function(*(each.at(()) for each in operands)))
+    for shape in shapes[1:]:
+        conform(output, shapes[0], shape)
+    is_costly = any(each.is_costly for each in operands)
+    return Operand(shapes[0], lambda at: function(*(each.at(at) for each in operands)), is_costly)
 
-    def _triplet(self, path: str, axis: int, triplet: Tree) -> tuple[Expression, Expression, Expression]:
-        if axis > len(self._inputs.symbol(path).bounds):
-            raise Unsupported(f"it takes a part of '{path}'")
-        first, last, step = (each and convert(self._value(each), "i64") for each in triplet.items)
-        lowest = cast("index_cast", self._lower_bound(path, axis), "i64")
-        if last is None:
-            last = infix("-", infix("+", lowest, cast("index_cast", self._extent(path, axis), "i64")), _ONE)
-        return first or lowest, last, step or _ONE
 
-    def _intrinsic(self, name: str, trees: list[Tree]) -> Expression:
-        if (name, len(trees)) not in (("sum", 1), ("dot_product", 2)) or self._reductions is None:
-            return super()._intrinsic(name, trees)
-        total = Variable(name, "", wraps=False, local=True)
+def _total(output: Output, shape: Sequence[Extent], term: Callable[[Positions], Expression]) -> Expression:
+    with output.captured() as loops, output.positions([each.value for each in shape]) as at:
+        value = term(at)
+        total = temporary("sum", value.type)
+        output.store(total, infix("+", Load(total), value))
+    output.store(total, number(0, total.type))
+    output.statements += loops
+    return Load(total)
 
-        def add() -> Block:
-            term, *factors = map(self._value, trees)
-            term = infix("*", term, *factors) if factors else term
-            total.type = term.type
-            return (Store(total, infix("+", Load(total), term)),)
 
-        loops = self._over_elements(add)
-        self._reductions += (Store(total, number(0, total.type)), *loops)
-        return Load(total)
+def _check_axis(axis: int, rank: int) -> None:
+    if not 0 <= axis < rank:
+        raise Unsupported("an array has no such dimension")
+
+
+def _check_cheap(*operands: Operand) -> None:
+    if any(each.is_costly for each in operands):
+        raise Unsupported("a part of an array expression needs a temporary array")
+
+
+def summed(output: Output, operand: Operand, axis: int | None) -> Operand:
+    """Axes count from 0."""
+    shape = operand.shape
+    _check_axis(axis or 0, len(shape))
+    if axis is None or len(shape) == 1:
+        return scalar(_total(output, shape, operand.at))
+
+    def element(at: Positions) -> Expression:
+        return _total(output, [shape[axis]], lambda inner: operand.at([*at[:axis], *inner, *at[axis:]]))
+
+    return Operand((*shape[:axis], *shape[axis + 1 :]), element, is_costly=True)
+
+
+def _product(a: Expression, b: Expression) -> Expression:
+    # A library may or may not make the real one complex, which decides how far a NaN spreads.
+    if is_complex(a.type) != is_complex(b.type):
+        raise Unsupported("it multiplies a real array and a complex one")
+    return infix("*", a, b)
+
+
+def dot_product(output: Output, x: Operand, y: Operand) -> Operand:
+    def term(a: Expression, b: Expression) -> Expression:
+        return _product(elemental("conjg", [a]) if is_complex(a.type) else a, b)
+
+    return summed(output, elementwise(output, term, [x, y]), None)
+
+
+def matmul(output: Output, a: Operand, b: Operand) -> Operand:
+    if (len(a.shape), len(b.shape)) not in ((2, 2), (2, 1), (1, 2)):
+        raise Unsupported("'matmul' has no matrix")
+    _check_cheap(a, b)
+    rows = len(a.shape) - 1
+    conform(output, a.shape[rows:], b.shape[:1])
+
+    def element(at: Positions) -> Expression:
+        return _total(output, b.shape[:1], lambda k: _product(a.at([*at[:rows], *k]), b.at([*k, *at[rows:]])))
+
+    return Operand((*a.shape[:rows], *b.shape[1:]), element, is_costly=True)
+
+
+def transpose(matrix: Operand) -> Operand:
+    _check_axis(1, len(matrix.shape))
+    return Operand(matrix.shape[::-1], lambda at: matrix.at(at[::-1]), matrix.is_costly)
+
+
+def spread(source: Operand, axis: int, copies: Extent) -> Operand:
+    _check_axis(axis, len(source.shape) + 1)
+    _check_cheap(source)
+    shape = (*source.shape[:axis], copies, *source.shape[axis:])
+    return Operand(shape, lambda at: source.at([*at[:axis], *at[axis + 1 :]]))

@@ -1,49 +1,51 @@
-"""Lifts a rule's replacement, which may also call external procedures, as gfortran and flang would."""
+"""Lifts the blocks of a rule. A replacement may also call external procedures."""
 
-import re
-
-from smr.fortran.flow import action
-from smr.fortran.lifter import Lifter, designator
-from smr.fortran.source import Statement, split
-from smr.fortran.structure import NAME
-from smr.fortran.symbols import type_of
-from smr.fortran.syntax import Tree, kind_of, parse, reference
-from smr.ir.expressions import ZERO, integer
-from smr.ir.nodes import Address, Block, Call, Do, Element, Expression, Store, Unsupported, Variable
+from smr.fortran.arrays import Operand
+from smr.fortran.inputs import Inputs
+from smr.fortran.lifter import Lifter
+from smr.fortran.output import temporary
+from smr.fortran.sections import ONE, ORIGIN, Array, Section
+from smr.fortran.source import Statement
+from smr.fortran.symbols import Symbol, type_of
+from smr.fortran.syntax import Tree, kind_of, parse
+from smr.fortran.values import designator
+from smr.ir.expressions import integer
+from smr.ir.nodes import Address, Block, Call, Do, Element, Expression, Unsupported
 from smr.launcher.blas import is_routine
 
 
-class ReplacementLifter(Lifter):
-    _copies: list[Store] | None = None
-    """The arguments that need a variable, while a statement that can have those in front is lifted."""
+class RuleLifter(Lifter):
+    def __init__(self, inputs: Inputs) -> None:
+        super().__init__(inputs)
+        self._inputs = inputs
 
-    def _action(self, statement: Statement) -> Block:
-        copies: list[Store] = []
-        self._copies = copies
-        if (
-            not (call := re.fullmatch(rf"call({NAME})(?:\((.*)\))?", action(statement)))
-            or "=" in statement.outline
-        ):
-            block = super()._action(statement)
-        else:
-            # A string is emptied in the text, and reaches the callee with its length after all arguments.
-            strings = iter(statement.strings)
-            texts = filter(None, split(call[2] or ""))
-            operands = [
-                self._letter(call[1], next(strings, "")) if text == "''" else self._argument(parse(text))
-                for text in texts
-            ]
-            lengths = [integer(1, "i64")] * len(statement.strings)
-            block = (Do(Call(f"{call[1]}_", "", (*operands, *lengths))),)
-        self._copies = None
-        return (*copies, *block)
+    def declared_layout(self, start: Element) -> Array:
+        return self._declared_array(start.base.name, start, ONE, lambda bound: bound)
 
-    def _value(self, tree: Tree) -> Expression:
-        call = reference(tree)
-        symbol = self._scope.find(call[0]) if call else None
-        if not call or not symbol or symbol.bounds or symbol.attributes & {"intrinsic", "dummy"}:
-            return super()._value(tree)
-        return Call(f"{call[0]}_", str(type_of(symbol, call[0])), tuple(map(self._argument, call[1])))
+
+class ReplacementLifter(RuleLifter):
+    """Its statements run as they are, with no guard to test anything."""
+
+    def _store_at_once(
+        self, section: Section, operand: Operand, prelude: Block, forall: list[Expression]
+    ) -> None:
+        raise Unsupported("it assigns to a whole array or a section")
+
+    def _call(self, name: str, arguments: list[str], statement: Statement) -> None:
+        # A string is emptied in the text, and reaches the callee with its length after all arguments.
+        strings = iter(statement.strings)
+        operands = [
+            self._letter(name, next(strings, "")) if text == "''" else self._argument(parse(text))
+            for text in arguments
+        ]
+        lengths = [integer(1, "i64")] * len(statement.strings)
+        self._output.statements.append(Do(Call(f"{name}_", "", (*operands, *lengths))))
+
+    def _function(self, name: str, trees: list[Tree]) -> Expression:
+        symbol = self._names.scope.find(name)
+        if not symbol or symbol.attributes & {"intrinsic", "dummy"}:
+            raise Unsupported(f"it calls '{name}'")
+        return Call(f"{name}_", str(type_of(symbol, name)), tuple(map(self._argument, trees)))
 
     def _letter(self, callee: str, string: str) -> Expression:
         # BLAS reads only the first letter of 'Transpose'.
@@ -52,28 +54,29 @@ class ReplacementLifter(Lifter):
         return self._copy(integer(ord(string[0]), "i8"))
 
     def _copy(self, value: Expression) -> Expression:
-        if self._copies is None:
-            raise Unsupported("it calls a function in a condition or a loop's bounds")
-        self._copies.append(Store(Variable("argument", value.type, local=True), value))
-        return Address(self._copies[-1].place)
+        self._output.store(copy := temporary("argument", value.type), value)
+        return Address(copy)
 
     def _argument(self, tree: Tree) -> Expression:
-        symbol = self._scope.find((reference(tree) or (str(tree),))[0])
-        if symbol and symbol.bounds:
-            path, subscripts = designator(tree)
+        path, subscripts = designator(tree) or ("", None)
+        symbol = self._names.scope.find(path) or Symbol()
+        if symbol.bounds:
             return Address(
-                self._start(path, subscripts) if subscripts else Element(self._inputs.named(path), ZERO)
+                self._start(path, subscripts) if subscripts else Element(self._inputs.named(path), ORIGIN)
             )
-        if kind_of(tree) == "Name" and not (symbol and symbol.value is not None):
-            variable = self._inputs.named(str(tree))
+        if kind_of(tree) == "Name" and symbol.value is None:
+            variable = self._inputs.named(path)
             if variable.live_after or variable.local:
                 return Address(variable)
         return self._copy(self._value(tree))
 
     def _start(self, path: str, subscripts: list[Tree]) -> Element:
         """Of an element, or a section such as `a(:, j)`, which needs no copy."""
-        whole = [str(each) == ":" for each in subscripts]
-        if whole != sorted(whole, reverse=True):
+        ranges = [each for each in subscripts if kind_of(each) == "Subscript_Triplet"]
+        if ranges and (
+            ranges != subscripts[: len(ranges)]
+            or ranges[-1].items[2]
+            or any(any(each.items) for each in ranges[:-1])
+        ):
             raise Unsupported(f"it passes a section of '{path}' that has gaps")
-        lowest = [lower or parse("1") for lower, _ in self._inputs.symbol(path).declared]
-        return self._element(path, lowest[: sum(whole)] + subscripts[sum(whole) :])
+        return self._section(path, subscripts).start

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from smr.fortran.symbols import Scope, number_type, type_of
 from smr.fortran.syntax import Tree, arguments, kind_of, operation, parse, reference
-from smr.ir.expressions import is_float, real, real_value, width
+from smr.ir.expressions import is_complex, is_float, part_of, real, real_value, width
 from smr.ir.nodes import Unsupported
 
 _OPERATORS: dict[str, Callable[[int, int], int]] = {"+": operator.add, "-": operator.sub, "*": operator.mul}
@@ -15,8 +15,10 @@ _FLANG_HALVES = {2: (3, 4), 3: (2, 37)}
 _INTEGER_RANGES = {1: 2, 2: 4, 4: 9, 8: 18}
 
 
-def literal(tree: Tree, scope: Scope) -> tuple[float, str] | None:
+def literal(tree: Tree, scope: Scope) -> tuple[complex, str] | None:
     """The value and type of a number."""
+    if kind_of(tree) == "Complex_Literal_Constant":
+        return _complex_literal(tree, scope)
     if kind_of(tree) not in ("Int_Literal_Constant", "Real_Literal_Constant"):
         return None
     digits, suffix, dialect = tree.items[0].lower(), tree.items[1], scope.dialect
@@ -29,7 +31,25 @@ def literal(tree: Tree, scope: Scope) -> tuple[float, str] | None:
     return converted(int(digits) if family == "integer" else float(digits.replace("d", "e")), type_), type_
 
 
-def converted(value: float, type_: str) -> float:
+def _complex_literal(tree: Tree, scope: Scope) -> tuple[complex, str]:
+    texts = [str(each).lower() for each in tree.items]
+    types = [_type_of(parse(each.lstrip("+-")), scope) for each in texts]
+    kind = max((width(each) // 8 for each in types if is_float(each)), default=scope.dialect.real_kind)
+    x, y = (evaluate(parse(each), scope).real for each in texts)
+    return converted(complex(x, y), type_ := f"complex<f{8 * kind}>"), type_
+
+
+def _type_of(tree: Tree, scope: Scope) -> str:
+    """Of a literal or a name. It is empty if that is not a number."""
+    symbol = scope.find(str(tree))
+    type_ = type_of(symbol, str(tree)) if symbol else (literal(tree, scope) or (0, ""))[1]
+    return type_ if isinstance(type_, str) else ""
+
+
+def converted(value: complex, type_: str) -> complex:
+    if is_complex(type_):
+        return complex(*(converted(each, part_of(type_)).real for each in (value.real, value.imag)))
+    value = value.real
     if not abs(value) < {"f32": 3.4e38, "f64": 1.7e308}.get(type_, 1 << width(type_) - 1):
         raise Unsupported("a constant is too large for its type")
     return real_value(real(value, type_)) if is_float(type_) else int(value)
@@ -41,7 +61,7 @@ def whole_number(tree: Tree, scope: Scope) -> int:
     return value
 
 
-def evaluate(tree: Tree, scope: Scope) -> float:
+def evaluate(tree: Tree, scope: Scope) -> complex:
     """Arithmetic on reals is left to the compiler."""
     if number := literal(tree, scope):
         return number[0]
@@ -66,9 +86,7 @@ def evaluate(tree: Tree, scope: Scope) -> float:
 def _kind(function: str, trees: list[Tree], scope: Scope) -> int | None:
     if function == "kind":
         (tree,) = arguments(trees, "x")
-        symbol = scope.find(str(tree))
-        type_ = type_of(symbol, str(tree)) if symbol else (literal(tree, scope) or (0, None))[1]
-        return width(type_) // 8 if isinstance(type_, str) else None
+        return width(part_of(type_)) // 8 if (type_ := _type_of(tree, scope)) else None
     if function not in ("selected_real_kind", "selected_int_kind"):
         return None
     digits, exponent = (whole_number(tree, scope) if tree else 0 for tree in arguments(trees, "p", "r"))

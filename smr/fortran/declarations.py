@@ -9,7 +9,7 @@ from string import ascii_lowercase
 from smr.fortran.constants import converted, evaluate, whole_number
 from smr.fortran.source import Statement, Unreadable, bracketed, split
 from smr.fortran.structure import NAME, PREFIX, TYPE, Node
-from smr.fortran.symbols import Record, Scope, Symbol, Type, Use, number_type, type_of
+from smr.fortran.symbols import LASTING, Record, Scope, Symbol, Type, Use, number_type, type_of
 from smr.fortran.syntax import Tree, items, kind_of, parse
 from smr.ir.nodes import Unsupported
 
@@ -31,8 +31,13 @@ class Declarations:
 
     def read(self, node: Node) -> None:
         result = self._header(node.head, node.name) if node.kind in ("subroutine", "function") else None
+        if result:
+            self._scope.dummies = list(filter(None, split(self._signature(node.head, node.name)[0])))
+            named = re.search(rf"result\(({NAME})\)", self._signature(node.head, node.name)[1])
+            self._scope.result = named[1] if named else node.name
         for procedure in node.procedures:
-            self._scope.declare(procedure.name).type = _PROCEDURE
+            symbol = self._scope.declare(procedure.name)
+            symbol.type, symbol.definition = _PROCEDURE, procedure
         for each in node.declarations:
             try:
                 self._definition(each) if each.kind else self._statement(each.head)
@@ -41,11 +46,25 @@ class Declarations:
         # The type in a function's header may use what the function imports.
         if result and re.match(TYPE, prefix := re.sub(rf"^{PREFIX}*", "", node.head.text)):
             result.type = self._type(prefix)[0]
+        if node.has_threadprivate:
+            for symbol in self._scope.symbols.values():
+                if (
+                    node.kind in ("module", "program")
+                    or self._scope.saves_all
+                    or symbol.attributes & {"common", *LASTING}
+                ):
+                    symbol.attributes.add("threadprivate")
+
+    @staticmethod
+    def _signature(statement: Statement, name: str) -> tuple[str, str]:
+        """The dummy arguments, and what follows them."""
+        return bracketed(
+            re.split(rf"(?:subroutine|function|entry){re.escape(name)}", statement.text, maxsplit=1)[1]
+        )
 
     def _header(self, statement: Statement, name: str) -> Symbol:
         """Declares the dummy arguments, and gives the result."""
-        after = re.split(rf"(?:subroutine|function|entry){re.escape(name)}", statement.text, maxsplit=1)[1]
-        dummies, suffix = bracketed(after)
+        dummies, suffix = self._signature(statement, name)
         result = re.search(rf"result\(({NAME})\)", suffix)
         for each in (name, *names_in(dummies), *(result.groups() if result else ())):
             self._scope.declare(each).attributes.add("dummy")
@@ -57,7 +76,12 @@ class Declarations:
                 # A generic name may also be that of a type.
                 symbol = self._scope.declare(name)
                 symbol.type = symbol.type or _PROCEDURE
-                symbol.attributes.add("generic")
+                symbol.attributes.add("generic" if name == node.name else "external")
+            for body in node.procedures:
+                is_plain = (
+                    ")bind(c" not in body.head.text and "module" not in body.head.text.partition(body.kind)[0]
+                )
+                self._scope.symbols[body.name].external_name = body.name if is_plain else ""
         elif node.kind == "enum":
             for each in node.declarations:
                 for entity in split(re.sub(r"^enumerator(::)?", "", each.head.text)):
@@ -90,7 +114,8 @@ class Declarations:
             for name, _, value in (each.partition("=") for each in split(bracketed(text)[0])):
                 self._give_value(scope.declare(name), name, value)
         elif attribute := _ATTRIBUTE.fullmatch(text):
-            self._attribute(attribute[1], re.sub(r"/[\w$]*/", ",", attribute[2]))
+            name = "intent(out)" if text.startswith("intent(out)") else attribute[1]
+            self._attribute(name, re.sub(r"/[\w$]*/", ",", attribute[2]))
         elif text.startswith("common"):
             self._attribute("common", re.sub(r"/(?:[a-z][\w$]*)?/(?![^(]*\))", ",", text[6:]))
         elif listing := re.match(r"(equivalence|data|namelist)(.*)", text):
@@ -157,15 +182,19 @@ class Declarations:
                 symbol = self._scope.find(selector)
                 known = symbol.type if symbol and "type" in symbol.attributes else None
                 return known or Unsupported(f"the type '{selector}' is not known"), rest
-            if family == "doubleprecision":
-                return number_type("real", dialect.double_kind), rest
+            if family.startswith("double"):
+                return number_type(
+                    "complex" if family == "doublecomplex" else "real", dialect.double_kind
+                ), rest
             if family == "logical" and not selector:
                 return "i1", rest
-            if family not in ("real", "integer"):
+            if family not in ("real", "integer", "complex"):
                 return Unsupported(f"its type is {family}"), rest
-            default = dialect.real_kind if family == "real" else dialect.integer_kind
+            default = dialect.integer_kind if family == "integer" else dialect.real_kind
             kind = whole_number(parse(selector.removeprefix("kind=")), self._scope) if selector else default
-            return number_type(family, kind), rest
+            # `complex*16` counts the bytes of both parts.
+            is_size = family == "complex" and text[len(family) :].startswith("*")
+            return number_type(family, kind // 2 if is_size else kind), rest
         except Unsupported as reason:
             return reason, rest
 
@@ -179,7 +208,9 @@ class Declarations:
                 entity, value = f"{entity}={value}", ""
             name, symbol = self._entity(entity, declare)
             symbol.type = type_
-            symbol.attributes |= {re.split(r"[(\[]", each)[0] for each in attributes}
+            symbol.attributes |= {re.split(r"[(\[]", each)[0] for each in attributes} | (
+                {"intent(out)"} & set(attributes)
+            )
             for shape in (each for each in attributes if each.startswith("dimension(") and not symbol.bounds):
                 self._shape(symbol, bracketed(shape)[0])
             if "parameter" in symbol.attributes:
@@ -207,12 +238,12 @@ class Declarations:
         if kind_of(shape) == "Assumed_Size_Spec":
             leading, lower = shape.items
             symbol.declared = (*(each.items for each in items(leading)), (lower, None))
+            symbol.attributes.add("assumed-size")
         elif kind_of(shape).startswith("Explicit"):
             symbol.declared = tuple(each.items for each in items(shape))
         else:
-            symbol.bounds = ((None, None),) * len(items(shape))
+            symbol.declared = tuple((each.items[0], None) for each in items(shape))
             symbol.attributes.add("assumed-shape")
-            return
         symbol.bounds = tuple(
             (self._known(lower) if lower else 1, self._known(upper) if upper else None)
             for lower, upper in symbol.declared

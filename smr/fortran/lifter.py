@@ -1,206 +1,244 @@
 """Lifts Fortran statements, exactly as written. Anything it does not understand raises Unsupported."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 
-from pgc.source import Location
-from smr.fortran import operators
-from smr.fortran.constants import literal, whole_number
+from smr.fortran import arrays
+from smr.fortran.arrays import Operand
 from smr.fortran.flow import COUNTED_LOOP, action
-from smr.fortran.inputs import Inputs
-from smr.fortran.operators import convert, infix, number
-from smr.fortran.source import Statement, bracketed, split
-from smr.fortran.structure import NAME, Node, unnamed
-from smr.fortran.symbols import Scope, number_type, type_of
-from smr.fortran.syntax import Tree, arguments, kind_of, operation, parse, reference
-from smr.ir.expressions import binary, cast, compare, integer, is_float
-from smr.ir.nodes import Block, Constant, Element, Expression, If, Load, Store, Unsupported, Variable, While
+from smr.fortran.names import Names, Overlay
+from smr.fortran.operators import convert
+from smr.fortran.output import temporary
+from smr.fortran.overlap import Overlap
+from smr.fortran.sections import Range, Section
+from smr.fortran.source import Statement, bracketed, outline, split
+from smr.fortran.structure import ASSIGNMENT, NAME, Node, unnamed
+from smr.fortran.syntax import Tree, parse
+from smr.fortran.values import Values, designator
+from smr.ir.expressions import cast, is_integer
+from smr.ir.nodes import Block, Element, Expression, If, Load, Unsupported, Variable, While
+from smr.ir.walk import reads
+
+_Index = tuple[str, str, list[Tree]]
+"""Of a `forall` or concurrent loop: its name, type, bounds and step."""
 
 
-class Lifter:
-    def __init__(self, scope: Scope, inputs: Inputs) -> None:
-        self._scope, self._inputs = scope, inputs
-
+class Lifter(Values):
     def block(self, nodes: Sequence[Node]) -> Block:
-        return tuple(statement for node in nodes for statement in self._node(node))
+        with self._output.captured() as block:
+            for node in nodes:
+                with self._located(node.head):
+                    self._node(node)
+        return tuple(block)
 
-    def _node(self, node: Node) -> Block:
+    @contextmanager
+    def _located(self, statement: Statement) -> Iterator[None]:
+        outer, self._output.location = self._output.location, statement.location
         try:
-            if node.kind == "do":
-                return self._loop(node)
-            if node.kind == "if":
-                return self._branches(node.arms)
-            if node.kind:
-                raise Unsupported(f"it has a '{node.kind}' construct")
-            if action(node.head) == node.head.text:
-                return self._action(node.head)
-            return (If(self._condition(node.head), self._action(node.head), (), location=node.head.location),)
+            yield
         except Unsupported as reason:
-            reason.location = reason.location or node.head.location
+            reason.location = reason.location or statement.location
             raise
+        self._output.location = outer
 
-    def _action(self, statement: Statement) -> Block:
-        text, location = action(statement), statement.location
-        if text == "continue":
-            return ()
-        if len(split(text, "=")) < 2 or text.startswith(("where(", "forall(")):
+    @contextmanager
+    def _using(self, names: Names) -> Iterator[None]:
+        outer, self._names = self._names, names
+        yield
+        self._names = outer
+
+    @contextmanager
+    def owning(self, values: Mapping[str, Expression]) -> Iterator[None]:
+        with self._using(Overlay(self._names, values)):
+            yield
+
+    def private_copy(self, name: str) -> Load:
+        if self._names.symbol(name).bounds or self._names.symbol(name).attributes & {
+            "pointer",
+            "allocatable",
+        }:
+            raise Unsupported(f"it has its own copy of '{name}', which is not a plain scalar")
+        return Load(temporary(name, self._names.number_type(name)))
+
+    def _node(self, node: Node) -> None:
+        if node.kind == "do":
+            self._loop(node)
+        elif node.kind == "if":
+            self._branches(node.arms)
+        elif node.kind == "forall":
+            self._forall(node, [])
+        elif node.kind:
+            raise Unsupported(f"it has a '{node.kind}' construct")
+        elif action(node.head) == node.head.text:
+            self._action(node.head)
+        else:
+            condition = self._condition(node.head)
+            with self._output.captured() as body:
+                self._action(node.head)
+            self._output.statements.append(If(condition, tuple(body), (), location=node.head.location))
+
+    def _action(self, statement: Statement) -> None:
+        text = action(statement)
+        if ASSIGNMENT.fullmatch(outline(text)):
+            self._assignment(text, [])
+        elif text.startswith("forall("):
+            self._forall_assignment(bracketed(text)[1], [bracketed(text)[0]], [])
+        elif call := re.fullmatch(rf"call({NAME})(?:\((.*)\))?", text):
+            self._call(call[1], list(filter(None, split(call[2] or ""))), statement)
+        elif text != "continue":
             raise Unsupported("it has a statement that is not an assignment")
+
+    def _call(self, name: str, arguments: list[str], statement: Statement) -> None:
+        raise Unsupported(f"it calls '{name}'")
+
+    def _assignment(self, text: str, forall: list[Expression]) -> None:
+        """`forall` has the counters of those around it."""
+        output = self._output
         target, _, value = parse(text, "Assignment_Stmt").items
-        path, subscripts = designator(target)
-        place = self._inputs.assigned(path) if subscripts is None else self._element(path, subscripts)
-        return (Store(place, convert(self._value(value), place.type), location=location),)
+        path, subscripts = designator(target) or ("", None)
+        if not path or (forall and subscripts is None):
+            raise Unsupported(f"it assigns to '{target}'")
+        if subscripts is None and not self._names.symbol(path).bounds:
+            place = self._names.assigned(path)
+            return output.store(place, convert(self._value(value), place.type))
+        with output.captured() as prelude:
+            section, operand = self._section(path, subscripts), self._operand(value)
+        if subscripts is None:
+            self._assigns_whole(path, operand)
+        if not section.ranges and not forall:
+            output.statements += prelude
+            return output.store(section.start, convert(self._scalar(operand), section.start.type))
+        if not forall or section.ranges:
+            if forall and any(isinstance(each, Element) for each in reads(tuple(prelude))):
+                raise Unsupported("a 'forall' assigns arrays, and computes a scalar from others")
+            output.statements += prelude
+            prelude.clear()
+        self._store_at_once(section, operand, tuple(prelude), forall)
+
+    @staticmethod
+    def _scalar(operand: Operand) -> Expression:
+        if operand.shape:
+            raise Unsupported("it assigns an array to one number")
+        return operand.at(())
+
+    def _assigns_whole(self, path: str, operand: Operand) -> None:
+        """An allocatable array keeps its memory, because the guard tests that the shapes agree."""
+
+    def _store_at_once(
+        self, section: Section, operand: Operand, prelude: Block, forall: list[Expression]
+    ) -> None:
+        output = self._output
+        shape = arrays.elements(output, section, "").shape
+        arrays.conform(output, shape, operand.shape or shape)
+        with output.positions([each.value for each in shape]) as at:
+            target = output.element(section.array, section.subscripts_at(at))
+            with output.captured() as body:
+                output.store(target, convert(operand.at(at), target.type))
+            overlap = Overlap(output, target)
+            if not overlap.is_one_to_one(forall):
+                raise Unsupported("a 'forall' may assign to an element twice")
+            output.statements += overlap.guarded([*prelude, *body])
+
+    def _forall(self, node: Node, headers: list[str]) -> None:
+        """Each of its assignments is complete before the next one starts."""
+        text = unnamed(node.head.text)
+        if ASSIGNMENT.fullmatch(node.head.outline):
+            return self._forall_assignment(text, headers, [])
+        if not text.startswith("forall("):
+            raise Unsupported("a 'forall' has a mask")
+        header, assignment = bracketed(text)
+        if assignment:
+            return self._forall_assignment(assignment, [*headers, header], [])
+        for inner in node.arms[0][1]:
+            self._forall(inner, [*headers, header])
+
+    def _forall_assignment(self, text: str, headers: list[str], counters: list[Expression]) -> None:
+        if not headers:
+            return self._assignment(text, counters)
+        indices = self._indices(headers[0])
+        with self._output.captured() as prelude:
+            ranges = [Range.between(*map(self._index, limits)) for _, _, limits in indices]
+        if any(isinstance(each, Element) for each in reads((*prelude, *(each.extent for each in ranges)))):
+            raise Unsupported("a 'forall' reads its bounds from an array")
+        self._output.statements += prelude
+        with self._output.positions([each.extent for each in ranges]) as at:
+            values = {
+                name: cast("index_cast", range_.at(position), type_)
+                for (name, type_, _), range_, position in zip(indices, ranges, at, strict=True)
+            }
+            with self.owning(values):
+                self._forall_assignment(text, headers[1:], counters + at)
+
+    def _indices(self, header: str) -> list[_Index]:
+        given = re.match(r"integer(?:\((?:kind=)?(\w+)\))?::", header)
+        default = self._names.scope.dialect.integer_kind
+        type_ = given and self._type("integer", given[1] and parse(given[1]), default)
+        indices = []
+        for text in split(header[given.end() if given else 0 :]):
+            if not (control := re.fullmatch(rf"({NAME})=([^=].*)", text)):
+                raise Unsupported("a 'forall' or concurrent loop has a mask")
+            limits = self._limits(split(control[2], ":"))
+            indices.append((control[1], type_ or self._names.number_type(control[1]), limits))
+        return indices
 
     def _condition(self, statement: Statement) -> Expression:
         if (value := self._value(parse(bracketed(statement.text)[0]))).type != "i1":
             raise Unsupported("a condition is not logical")
         return value
 
-    def _branches(self, arms: list[tuple[Statement, list[Node]]]) -> Block:
+    def _branches(self, arms: list[tuple[Statement, list[Node]]]) -> None:
         if not arms:
-            return ()
+            return
         (head, body), *others = arms
         if "(" not in head.text:
-            return self.block(body)
-        return (If(self._condition(head), self.block(body), self._branches(others), location=head.location),)
+            return self._output.statements.extend(self.block(body))
+        condition, then = self._condition(head), self.block(body)
+        with self._output.captured() as otherwise:
+            self._branches(others)
+        self._output.statements.append(If(condition, then, tuple(otherwise), location=head.location))
 
-    def _loop(self, node: Node) -> Block:
-        text, location = unnamed(node.head.text), node.head.location
-        if re.match(r"do\d*,?while\(\)$", unnamed(node.head.outline)):
-            return (While((), self._condition(node.head), self.block(node.arms[0][1]), location=location),)
-        if re.match(r"do\d*,?concurrent\(\)$", unnamed(node.head.outline)):
-            return self._concurrent(split(bracketed(text)[0]), node)
+    def _loop(self, node: Node) -> None:
+        text, output = unnamed(node.head.text), self._output
+        if re.match(r"do\d*,?while\(\)$", outline(text)):
+            with output.captured() as prelude:
+                condition = self._condition(node.head)
+            body = self.block(node.arms[0][1])
+            return output.statements.append(While(tuple(prelude), condition, body, location=output.location))
+        if re.match(r"do\d*,?concurrent\(\)", outline(text)):
+            return self._concurrent(*bracketed(text), node)
         if not (control := COUNTED_LOOP.match(text)):
-            raise Unsupported("a loop has no bounds, or variables of its own")
-        index = self._inputs.assigned(control[1])
-        limits = self._limits(split(control[2]), index)
-        return counted_loop(index, limits, self.block(node.arms[0][1]), location)
+            raise Unsupported("a loop has no bounds")
+        index = self._names.assigned(control[1])
+        if not isinstance(index, Variable) or not is_integer(index.type):
+            raise Unsupported(f"the loop variable '{control[1]}' is real, or an element")
+        with output.counted_loop(index, self._bounds(self._limits(split(control[2])), index.type)):
+            output.statements += self.block(node.arms[0][1])
 
-    def _limits(self, texts: list[str], index: Variable) -> list[Expression]:
-        if is_float(index.type):
-            raise Unsupported(f"the loop variable '{index}' is real")
+    @staticmethod
+    def _limits(texts: list[str]) -> list[Tree]:
         if len(texts) not in (2, 3):
             raise Unsupported("a loop needs two bounds")
-        return [convert(self._value(parse(each)), index.type) for each in [*texts, "1"][:3]]
+        return [parse(each) for each in [*texts, "1"][:3]]
 
-    def _concurrent(self, ranges: list[str], node: Node) -> Block:
+    def _bounds(self, limits: list[Tree], type_: str) -> list[Expression]:
+        return [convert(self._value(each), type_) for each in limits]
+
+    def _concurrent(self, header: str, locality: str, node: Node) -> None:
         """One order of its iterations is as good as another."""
-        if not ranges:
-            return self.block(node.arms[0][1])
-        if not (control := re.fullmatch(rf"({NAME})=([^=].*)", ranges[-1])):
-            raise Unsupported("a concurrent loop has a mask or a type")
-        limits = self._limits(split(control[2], ":"), self._inputs.named(control[1]))
-        with self._inputs.own_index(control[1]) as index:
-            return counted_loop(index, limits, self._concurrent(ranges[:-1], node), node.head.location)
-
-    def _element(self, path: str, subscripts: list[Tree]) -> Element:
-        return self._at(path, list(map(self._index, subscripts)))
-
-    def _at(self, path: str, indices: list[Expression]) -> Element:
-        if len(self._inputs.symbol(path).bounds) != len(indices) or not indices:
-            raise Unsupported(f"it calls '{path}'")
-        array = self._inputs.named(path)
-        *others, offset = (
-            binary("subi", index, self._lower_bound(path, axis)) for axis, index in enumerate(indices, 1)
-        )
-        for axis, position in reversed(list(enumerate(others, 1))):
-            offset = binary("addi", position, binary("muli", offset, self._extent(path, axis)))
-        return Element(array, offset)
-
-    def _whole_array(self, path: str) -> Expression:
-        raise Unsupported(f"it uses the whole of the array '{path}'")
-
-    def _index(self, tree: Tree) -> Expression:
-        return cast("index_cast", convert(self._value(tree), "i64"), "index")
-
-    def _lower_bound(self, path: str, axis: int) -> Expression:
-        if not self._inputs.trusts_declarations:
-            return self._inputs.lower_bound(path, axis)
-        return self._index(self._inputs.symbol(path).declared[axis - 1][0] or parse("1"))
-
-    def _extent(self, path: str, axis: int) -> Expression:
-        if not self._inputs.trusts_declarations:
-            return self._inputs.extent(path, axis)
-        declared = self._inputs.symbol(path).declared
-        if not declared or (upper := declared[axis - 1][1]) is None:
-            raise Unsupported(f"the size of '{path}' is not known")
-        return binary(
-            "addi", binary("subi", self._index(upper), self._lower_bound(path, axis)), integer(1, "index")
-        )
-
-    def _value(self, tree: Tree) -> Expression:
-        if constant := literal(tree, self._scope):
-            return number(*constant)
-        if kind_of(tree) == "Parenthesis":
-            return self._value(tree.items[1])
-        if applied := operation(tree):
-            operands = list(map(self._value, applied[1]))
-            return infix(applied[0], *operands) if operands[1:] else operators.unary(applied[0], *operands)
-        path, subscripts = designator(tree)
-        if subscripts is not None:
-            if "%" not in path and self._scope.is_intrinsic(path):
-                return self._intrinsic(path, subscripts)
-            return Load(self._element(path, subscripts))
-        symbol = self._inputs.symbol(path)
-        if symbol.value is not None:
-            return number(symbol.value, str(type_of(symbol, path)))
-        return self._whole_array(path) if symbol.bounds else Load(self._inputs.named(path))
-
-    def _intrinsic(self, name: str, trees: list[Tree]) -> Expression:
-        dialect = self._scope.dialect
-        conversions = {
-            **dict.fromkeys(("real", "float", "sngl"), ("real", dialect.real_kind)),
-            "dble": ("real", dialect.double_kind),
-            "int": ("integer", dialect.integer_kind),
-        }
-        if name in conversions:
-            operand, kind = arguments(trees, "a", "kind")
-            return convert(self._value(operand), self._result_type(*conversions[name], kind))
-        if name in ("size", "lbound", "ubound"):
-            array, axis, kind = arguments(trees, "array", "dim", "kind")
-            type_ = self._result_type("integer", dialect.integer_kind, kind)
-            return cast("index_cast", self._inquiry(name, array, axis), type_)
-        if not operators.is_elemental(name):
-            raise Unsupported(f"it calls '{name}'")
-        return operators.elemental(name, list(map(self._value, trees)))
-
-    def _result_type(self, family: str, default: int, kind: Tree) -> str:
-        type_ = number_type(family, whole_number(kind, self._scope) if kind else default)
-        if not isinstance(type_, str):
-            raise Unsupported(f"a conversion cannot be used: {type_}")
-        return type_
-
-    def _inquiry(self, name: str, array: Tree, axis: Tree) -> Expression:
-        path, subscripts = designator(array)
-        every = range(1, len(self._inputs.symbol(path).bounds) + 1)
-        axes = [whole_number(axis, self._scope)] if axis else list(every)
-        if subscripts is not None or not axes or axes[0] not in every or (name != "size" and not axis):
-            raise Unsupported(f"it asks for the '{name}' of something other than a dimension of an array")
-        if name != "size":
-            return self._inputs.bound(name, path, axes[0])
-        size, *others = (self._extent(path, each) for each in axes)
-        for extent in others:
-            size = binary("muli", size, extent)
-        return size
-
-
-def counted_loop(index: Variable, limits: list[Expression], body: Block, location: Location | None) -> Block:
-    """The bound and step are fixed on entry. A variable step is taken as positive, which the guard tests."""
-    first, last, step = limits
-    bound, stride = (Variable(name, index.type, wraps=False, local=True) for name in ("bound", "step"))
-    downwards = isinstance(step, Constant) and int(step.literal) < 0
-    test = compare("sge" if downwards else "sle", Load(index), Load(bound))
-    advance = Store(index, infix("+", Load(index), Load(stride)))
-    entry = Store(bound, last), Store(stride, step), Store(index, first)
-    return (*entry, While((), test, (*body, advance), location=location))
-
-
-def designator(tree: Tree) -> tuple[str, list[Tree] | None]:
-    """The path of a variable or component, and its subscripts or arguments."""
-    *owners, last = tree.items if kind_of(tree) == "Data_Ref" else [tree]
-    name, subscripts = reference(last) or (str(last), None)
-    path = "%".join([*map(str, owners), name])
-    if not re.fullmatch(rf"{NAME}(%{NAME})*", path) or not (
-        subscripts is not None or kind_of(last) == "Name"
-    ):
-        raise Unsupported(f"it uses the expression '{tree}'")
-    return path, subscripts
+        output, indices = self._output, self._indices(header)
+        own = {name: Load(temporary(name, type_)) for name, type_, _ in indices}
+        bounds = [list(map(output.saved, self._bounds(limits, type_))) for _, type_, limits in indices]
+        with ExitStack() as loops:
+            for index, limits in reversed(list(zip(own.values(), bounds, strict=True))):
+                assert isinstance(index.place, Variable)
+                loops.enter_context(output.counted_loop(index.place, limits))
+            for kind, names in re.findall(r"(\w+)\((.*?)\)", locality):
+                if kind not in ("local", "local_init", "shared", "default") and not names.startswith("+:"):
+                    raise Unsupported(f"a concurrent loop has '{kind}({names})'")
+                for name in split(names) if kind.startswith("local") else []:
+                    own[name] = self.private_copy(name)
+                    if kind == "local_init":
+                        output.store(own[name].place, self._names.scalar(name))
+            with self.owning(own):
+                output.statements += self.block(node.arms[0][1])

@@ -6,8 +6,14 @@ from smr.ir.expressions import (
     binary,
     cast,
     compare,
+    from_parts,
     integer,
+    is_complex,
     is_float,
+    is_integer,
+    negated,
+    part_of,
+    parts,
     real,
     real_value,
     width,
@@ -27,17 +33,27 @@ COMPARISONS = {
 LOGICAL = {".and.": "andi", ".or.": "ori", ".neqv.": "xori"}
 _SAME_NAME = "acos asin atan cos cosh erf exp log log10 sin sinh sqrt tan tanh"
 MATH = {"abs": "math.absf", **{name: f"math.{name}" for name in _SAME_NAME.split()}}
+COMPLEX_FUNCTIONS = {"conjg": "complex.conj", "aimag": "complex.im", "abs": "complex.abs"}
 # Compilers disagree with themselves on the max and min of a NaN, so these are for integers only.
 INTEGER_FUNCTIONS = {"max": "maxsi", "min": "minsi", "mod": "remsi"}
 _OLD_OPERATORS = dict(zip((".eq.", ".ne.", ".lt.", ".le.", ".gt.", ".ge."), COMPARISONS, strict=True))
 # `derf` is an extension, and so may be the user's own function.
 _DOUBLE_NAMES = {f"d{name}": name for name in MATH if name != "erf"}
-_SPECIFIC_NAMES = {"alog": "log", "max0": "max", "min0": "min", **_DOUBLE_NAMES}
+_COMPLEX_NAMES = {"dconjg": "conjg", "dimag": "aimag", "cabs": "abs", "cdabs": "abs"}
+_SPECIFIC_NAMES = {"alog": "log", "max0": "max", "min0": "min", **_DOUBLE_NAMES, **_COMPLEX_NAMES}
 
 
-def number(value: float, type_: str) -> Constant:
+def number(value: complex, type_: str) -> Expression:
     value = converted(value, type_)
-    return real(value, type_) if is_float(type_) else integer(int(value), type_)
+    if is_complex(type_):
+        return from_parts(real(value.real, part_of(type_)), real(value.imag, part_of(type_)))
+    return real(value.real, type_) if is_float(type_) else integer(int(value.real), type_)
+
+
+def complex_number(type_: str, x: Expression, y: Expression | None = None) -> Expression:
+    if y is None:
+        return convert(x, type_)
+    return from_parts(convert(x, part_of(type_)), convert(y, part_of(type_)))
 
 
 def convert(value: Expression, target: str) -> Expression:
@@ -46,6 +62,10 @@ def convert(value: Expression, target: str) -> Expression:
         raise Unsupported("it mixes logical values with numbers")
     if source == target:
         return value
+    if is_complex(target):
+        return complex_number(target, *(parts(value) if is_complex(source) else (value, integer(0, "i32"))))
+    if is_complex(source):
+        return convert(parts(value)[0], target)
     if isinstance(value, Constant):
         return number(real_value(value) if is_float(source) else int(value.literal), target)
     if is_float(source) != is_float(target):
@@ -55,7 +75,10 @@ def convert(value: Expression, target: str) -> Expression:
 
 
 def _alike(*operands: Expression) -> list[Expression]:
-    common = max((each.type for each in operands), key=lambda type_: (is_float(type_), width(type_)))
+    """Unlike C, Fortran makes a real operand complex, so a product spreads a NaN to both parts."""
+    common = max((part_of(each.type) for each in operands), key=lambda type_: (is_float(type_), width(type_)))
+    if any(is_complex(each.type) for each in operands):
+        common = f"complex<{common}>"
     return [convert(each, common) for each in operands]
 
 
@@ -70,8 +93,8 @@ def unary(operator: str, operand: Expression) -> Expression:
         return number(
             -(real_value(operand) if is_float(operand.type) else int(operand.literal)), operand.type
         )
-    if is_float(operand.type):
-        return Op("arith.negf", operand.type, (operand,))
+    if is_float(part_of(operand.type)):
+        return negated(operand)
     return infix("-", integer(0, operand.type), operand)
 
 
@@ -85,6 +108,8 @@ def infix(operator: str, left: Expression, right: Expression) -> Expression:
     if operator not in (*ARITHMETIC, *COMPARISONS) and not is_real_power:
         raise Unsupported(f"it uses the operator '{operator}'")
     left, right = _alike(left, right)
+    if is_complex(left.type):
+        return _complex_infix(operator, left, right)
     whole = not is_float(left.type)
     if is_real_power:
         return Op("math.powf", left.type, (left, right))
@@ -94,15 +119,27 @@ def infix(operator: str, left: Expression, right: Expression) -> Expression:
     return Op(f"arith.{ARITHMETIC[operator][whole]}", left.type, (left, right), exact)
 
 
+def _complex_infix(operator: str, left: Expression, right: Expression) -> Expression:
+    if operator in ARITHMETIC:
+        return binary(ARITHMETIC[operator][0], left, right)
+    if operator not in ("==", "/="):
+        raise Unsupported(f"it uses the operator '{operator}' on complex numbers")
+    tests = (compare(COMPARISONS[operator][0], *pair) for pair in zip(parts(left), parts(right), strict=True))
+    return binary("andi" if operator == "==" else "ori", *tests)
+
+
 def is_elemental(function: str) -> bool:
-    return function in (*MATH, *INTEGER_FUNCTIONS, *_SPECIFIC_NAMES)
+    return function in (*MATH, *COMPLEX_FUNCTIONS, *INTEGER_FUNCTIONS, *_SPECIFIC_NAMES)
 
 
 def elemental(function: str, operands: list[Expression]) -> Expression:
     name, reals = _SPECIFIC_NAMES.get(function, function), [is_float(each.type) for each in operands]
+    types = [each.type for each in operands]
+    if name in COMPLEX_FUNCTIONS and len(types) == 1 and is_complex(types[0]):
+        return Op(COMPLEX_FUNCTIONS[name], types[0] if name == "conjg" else part_of(types[0]), (operands[0],))
     if name in MATH and reals == [True]:
         return Op(MATH[name], operands[0].type, (operands[0],))
-    if name not in INTEGER_FUNCTIONS or len(operands) < 2 or any(reals):
+    if name not in INTEGER_FUNCTIONS or len(operands) < 2 or not all(map(is_integer, types)):
         raise Unsupported(f"it calls '{function}'")
     result, *others = _alike(*operands)
     for other in others:

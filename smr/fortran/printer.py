@@ -1,16 +1,17 @@
-"""Prints a plan as two pure procedures, a guard and the work, and the statements that call them.
+"""Prints a plan as pure procedures, a guard and the work, and the statements that call them.
 
 Inside them no name is the user's, and every array is flat. Their dummies are targets, so the optimiser
 allows for overlap, and their explicit interface makes the compiler check every type that the lifter inferred.
 """
 
+import re
 from dataclasses import dataclass
 
 from mlir import ir
 
+from smr.fortran.gaps import Flattened
 from smr.fortran.inputs import Inputs
 from smr.fortran.spelling import Fortran, type_name
-from smr.ir.expressions import width
 from smr.ir.nodes import Variable
 from smr.printing.language import View
 from smr.printing.plan import Callee, Printer
@@ -18,6 +19,7 @@ from smr.printing.plan import Callee, Printer
 
 @dataclass(frozen=True)
 class Patch:
+    preparation: list[str]
     conditions: list[str]
     """Each may be evaluated only if those before it hold."""
     call: str
@@ -30,12 +32,25 @@ class _Dummy:
     type: str
     actual: str
     by_value: bool = False
-    is_array: bool = False
+    shape: str = ""
 
     def declaration(self, written: set[str]) -> str:
         intent = f"target, intent({'inout' if self.actual in written else 'in'})"
-        passing = "value" if self.by_value else intent
-        return f"{type_name(self.type)}, {passing} :: {self.name}{'(0:*)' * self.is_array}"
+        return f"{type_name(self.type)}, {'value' if self.by_value else intent} :: {self.name}{self.shape}"
+
+
+def _function(name: str, dummies: list[_Dummy], body: list[str]) -> list[str]:
+    head = f"pure function {name}({', '.join(each.name for each in dummies)}) result(smr_holds)"
+    return [head, *(each.declaration(set()) for each in dummies), *body, "end function"]
+
+
+def _subroutine(name: str, dummies: list[_Dummy], written: set[str], body: list[str]) -> list[str]:
+    head = f"pure subroutine {name}({', '.join(each.name for each in dummies)})"
+    return [head, *(each.declaration(written) for each in dummies), *body, "end subroutine"]
+
+
+def _call(name: str, dummies: list[_Dummy]) -> str:
+    return f"{name}({', '.join(each.actual for each in dummies)})"
 
 
 def print_plan(
@@ -53,7 +68,7 @@ def print_plan(
     for value, variable in zip(function.regions[0].blocks[0].arguments, arguments, strict=True):
         by_value = not isinstance(value.type, ir.MemRefType)
         is_array = bool(variable.memref) and not variable.only_element
-        fresh = _Dummy(f"a{len(by_actual)}", variable.type, variable.name, by_value, is_array)
+        fresh = _Dummy(f"a{len(by_actual)}", variable.type, variable.name, by_value, "(0:*)" * is_array)
         dummy = by_actual.setdefault((variable.name, by_value), fresh)
         if by_value:
             printer.texts[value] = dummy.name
@@ -61,38 +76,69 @@ def print_plan(
             printer.views[value] = View(dummy.name, type_name(dummy.type), "0_8", is_variable=not is_array)
     conditions, statements = printer.plan(function)
     dummies = list(by_actual.values())
-    ends, in_place = _ends(dummies, inputs)
+    arrays = _flattened(dummies, inputs)
+    sizes, conditions = _size_tests(conditions, dummies, inputs)
+    inner = f"{name}_flat" if arrays else name
     counters = [f"integer(8) :: {counter}" for counter in printer.counters]
-    guard = [
-        f"pure function {name}_applies({', '.join(each.name for each in dummies + ends)}) result(smr_holds)",
-        *(each.declaration(set()) for each in dummies + ends),
-        *language.declarations,
-        *language.staged(in_place + conditions),
-        "end function",
+    procedures = [
+        *_function(f"{name}_fits", sizes[0], ["logical :: smr_holds", *language.staged(sizes[1])]),
+        *_function(f"{inner}_applies", dummies, [*language.declarations, *language.staged(conditions)]),
+        *_subroutine(inner, dummies, written, [*language.declarations, *counters, *statements]),
     ]
-    work = [
-        f"pure subroutine {name}({', '.join(each.name for each in dummies)})",
-        *(each.declaration(written) for each in dummies),
-        *language.declarations,
-        *counters,
-        *statements,
-        "end subroutine",
-    ]
-    applies = language.call(f"{name}_applies", [each.actual for each in dummies + ends])
-    call = language.call(f"call {name}", [each.actual for each in dummies])
-    return Patch([*inputs.preconditions, applies], call, guard + work)
+    guard = dummies
+    if arrays:
+        guard, dummies, wrappers = _wrappers(name, dummies, arrays, written)
+        procedures += wrappers
+    tests = [*inputs.preconditions, _call(f"{name}_fits", sizes[0]), _call(f"{name}_applies", guard)]
+    return Patch(inputs.preparation, tests, _call(f"call {name}", dummies), procedures)
 
 
-def _ends(dummies: list[_Dummy], inputs: Inputs) -> tuple[list[_Dummy], list[str]]:
-    """Tests that arrays have arrived as themselves: in a packed copy, no overlap would show."""
-    ends, tests = [], []
-    for array in (each for each in dummies if each.is_array and each.actual in inputs.ends):
-        first, last, count = inputs.ends[array.actual]
-        name, size = array.name, width(array.type) // 8
-        ends += [_Dummy(f"{name}_first", array.type, first), _Dummy(f"{name}_last", array.type, last)]
-        ends.append(_Dummy(f"{name}_count", "index", count, by_value=True))
-        tests += [
-            f"smr_distance(c_loc({name}(0)), c_loc({name}_first)) == 0",
-            f"smr_distance(c_loc({name}(0)), c_loc({name}_last)) == ({name}_count - 1) * {size}",
-        ]
-    return ends, tests
+def _size_tests(
+    conditions: list[str], dummies: list[_Dummy], inputs: Inputs
+) -> tuple[tuple[list[_Dummy], list[str]], list[str]]:
+    """Takes out the plain arithmetic on numbers. A compiler inlines that, so a tiny nest pays little."""
+    strides = {stride.name for gaps in inputs.gaps.values() for stride in gaps.strides if stride}
+    numbers = {each.name: each for each in dummies if each.by_value and each.actual not in strides}
+    words = {each: set(re.findall(r"(?<![\w.])[a-z]\w*|/(?!=)", each)) for each in conditions}
+    plain = [each for each in conditions if words[each] <= {*numbers, "int", "real"}]
+    used = [dummy for name, dummy in numbers.items() if any(name in words[each] for each in plain)]
+    return (used, plain), [each for each in conditions if each not in plain]
+
+
+def _flattened(dummies: list[_Dummy], inputs: Inputs) -> dict[str, Flattened]:
+    """The arrays that may have gaps, and that the plan uses."""
+    actuals = {each.actual for each in dummies}
+    return {
+        path: Flattened(f"g{number}", inputs.named(path).type, gaps)
+        for number, (path, gaps) in enumerate(inputs.gaps.items())
+        if actuals & {path, *(each.name for each in gaps.strides if each)}
+    }
+
+
+def _wrappers(
+    name: str, dummies: list[_Dummy], arrays: dict[str, Flattened], written: set[str]
+) -> tuple[list[_Dummy], list[_Dummy], list[str]]:
+    """The dummies of a guard and of a subroutine that take arrays as they are, and the text of both."""
+    derived = {path: array.flat for path, array in arrays.items()}
+    outer, ends = [], []
+    for path, array in arrays.items():
+        derived |= {each.name: array.stride(axis) for axis, each in enumerate(array.gaps.strides, 1) if each}
+        outer.append(_Dummy(array.name, array.type, path, shape=array.shape))
+        ends.append(_Dummy(f"{array.name}_first", array.type, array.gaps.first))
+        ends.append(_Dummy(f"{array.name}_last", array.type, array.gaps.last))
+    outer += [each for each in dummies if each.actual not in derived]
+    actuals = ", ".join(derived.get(each.actual, each.name) for each in dummies)
+    opening = [line for array in arrays.values() for line in array.declarations()]
+    opening += [line for array in arrays.values() for line in array.statements()]
+    tests = [
+        *(test for array in arrays.values() for test in array.tests()),
+        f"{name}_flat_applies({actuals})",
+    ]
+    guard = _function(
+        f"{name}_applies", outer + ends, ["logical :: smr_holds", *opening, *Fortran().staged(tests)]
+    )
+    return (
+        outer + ends,
+        outer,
+        guard + _subroutine(name, outer, written, [*opening, f"call {name}_flat({actuals})"]),
+    )

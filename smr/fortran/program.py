@@ -1,21 +1,34 @@
 """A Fortran file: its procedures, and the statements in them that may be rewritten."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache, partial
 
-from smr.fortran.arrays import ArrayLifter
-from smr.fortran.flow import Flow, mentions, target
-from smr.fortran.inputs import Inputs, Meaning
+from smr.fortran.flow import action, target
+from smr.fortran.inlining import Helper, Inliner
+from smr.fortran.inputs import Inputs
+from smr.fortran.meanings import Meanings
+from smr.fortran.openmp import check_only_simd, lift_region
 from smr.fortran.scopes import Scopes
-from smr.fortran.source import Source, Statement
-from smr.fortran.structure import NAME, UNITS, Node, program_units
-from smr.fortran.symbols import Symbol
+from smr.fortran.source import Source, Statement, Unreadable, outline, split
+from smr.fortran.structure import ASSIGNMENT, NAME, UNITS, Node, program_units
+from smr.fortran.symbols import Record, Scope, Symbol
 from smr.ir.nodes import Block, Unsupported
 from smr.sites import Site
 
-_SHARED = {"dummy", "pointer", "target", "common", "equivalence", "bind"}
-_LASTING = {"save", "static", "data", "namelist"}
+_REDUCTION = re.compile(r"(?<![\w%])(?:sum|dot_product)\(")
+_LITERAL = re.compile(r"[-+]?[\d.]\w*(?:\.\w*)?|''")
+
+
+@dataclass(frozen=True)
+class Lifted:
+    nodes: Sequence[Node]
+    block: Block
+    inputs: Inputs
+    library_depths: list[int]
+    """For each `matmul`, how many loops it stands for."""
 
 
 def _procedures(units: list[Node]) -> Iterator[Node]:
@@ -30,21 +43,17 @@ def _link_name(statement: Statement, name: str) -> str:
     return f"{name}_"
 
 
-def _aliased(unit: Node) -> set[str]:
-    """The names that `associate` and its relatives may give another name."""
-    return set().union(
-        *(mentions(node.head) for node in unit.executed() if node.kind and "=>" in node.head.text)
-    )
-
-
 class Program:
-    def __init__(self, source: Source) -> None:
-        self.source = source
+    def __init__(self, source: Source, is_built_in: Callable[[str], bool]) -> None:
+        """`is_built_in` says whether the compiler has an intrinsic procedure of some name."""
+        self.source, self._is_built_in = source, cache(is_built_in)
         self.units = program_units(source.statements)
         self._scopes = Scopes(self.units, source.dialect)
+        self._meanings = Meanings(self._scopes, self.statements)
         self._positions = {statement: at for at, statement in enumerate(source.statements)}
-        self._flow, self._aliased, self._obstacle = cache(Flow), cache(_aliased), cache(self._obstacle_in)
-        self._mentioned = cache(self._names_in)
+        self._obstacle = cache(self._obstacle_in)
+        self._regions: dict[Node, list[Node]] = {}
+        """The statements of each site, which are several only for an OpenMP region."""
         self._sees_exceptions = any(
             re.match(r"use(,\w+::|::)?ieee_", each.text) for each in source.statements
         )
@@ -76,73 +85,104 @@ class Program:
         return [self._block(unit.arms[0][1]) for unit in _procedures(self.units) if "module" not in unit.kind]
 
     def _block(self, nodes: list[Node]) -> list[Site[Node]]:
-        sites = []
+        sites: list[Site[Node]] = []
         for node in nodes:
+            if (
+                sites
+                and sites[-1].source.head.opening
+                and self._meanings.threads(node.unit).is_enclosed(node.head)
+            ):
+                self._regions[sites[-1].source].append(node)
+                continue
+            self._regions[node] = [node]
             arms = [] if node.kind in ("where", "forall") else node.arms
-            sites.append(Site(node, node.kind == "do", [self._block(block) for _, block in arms]))
+            is_loop = node.kind in ("do", "forall") or (not node.kind and self._implies_loop(node))
+            sites.append(Site(node, is_loop, [self._block(block) for _, block in arms]))
         return sites
 
-    def lift(self, run: Sequence[Node]) -> tuple[Block, Inputs]:
+    def _implies_loop(self, node: Node) -> bool:
+        """It is quicker than lifting. Filling an array with a literal is left to the compiler."""
+        text = action(node.head)
+        if not ASSIGNMENT.fullmatch(outline(text)):
+            return text.startswith("forall(")
+        left, right, *_ = split(text, "=")
+        if right.startswith(">") or _LITERAL.fullmatch(right):
+            return False
+        with suppress(Unsupported, Unreadable):
+            name, *components = left.split("%")
+            symbol = self._scopes.around(node).find(name)
+            for component in components:
+                symbol = (
+                    symbol.type.components.get(component)
+                    if symbol and isinstance(symbol.type, Record)
+                    else None
+                )
+            return bool(":" in left or _REDUCTION.search(right) or (symbol and symbol.bounds))
+        return False
+
+    def lift(self, sites: Sequence[Node], *, strided: bool = False) -> Lifted:
         """Raises Unsupported, or Unreadable for the declarations around the statements."""
-        unit = run[0].unit
+        run = [node for site in sites for node in self._regions[site]]
+        unit, texts, meanings = run[0].unit, self.statements(run[0], run[-1]), self._meanings
         if obstacle := self._obstacle(unit):
             raise Unsupported(obstacle)
-        if any(each.label in self._flow(unit).targets for each in self.statements(run[0], run[-1])[1:]):
+        if any(each.label in meanings.flow(unit).targets for each in texts[1:]):
             raise Unsupported("a statement in it is the target of a jump")
-        changing = {name for each in self.statements(run[0], run[-1]) if (name := target(each))}
-        inputs = Inputs(cache(partial(self._meaning, run[-1])), partial(self._is_intrinsic, run[0]), changing)
-        return ArrayLifter(self._scopes.around(run[0]), inputs).block(run), inputs
+        if not meanings.threads(unit).is_outside(run[0]):
+            raise Unsupported("it is inside an OpenMP construct")
+        inputs = Inputs(
+            self._scopes.around(run[0]),
+            cache(partial(meanings.meaning, run[-1])),
+            partial(meanings.is_intrinsic, run[0]),
+            set(filter(None, map(target, texts))),
+            strided=strided,
+        )
+        lifter = Inliner(inputs, self._helper, None if run[1:] or texts[0].opening else run[0])
+        if texts[0].opening:
+            is_complete = not meanings.threads(unit).is_enclosed(self.after(texts[-1]))
+            block = lift_region(lifter, inputs, run, is_complete)
+        else:
+            check_only_simd(texts)
+            block = lifter.block(run)
+        return Lifted(run, block, inputs, lifter.library_depths)
 
     def _obstacle_in(self, unit: Node) -> str | None:
         if self._sees_exceptions:
             return "the file uses an IEEE module"
-        if any(each.threaded for each in self.statements(unit)):
-            return "its procedure has OpenMP directives"
+        if directive := self._meanings.threads(unit).unknown:
+            return f"its procedure has the OpenMP directive '{directive}'"
         if any(each.head.text.startswith("entry") for each in unit.declarations):
             return "its procedure has several entries, so an argument may be missing"
         if any("smr_" in each.text for each in self.statements(list(unit.ancestors())[-1])):
             return "a name with 'smr_' might clash with those of a patch"
         return None
 
-    def _names_in(self, unit: Node) -> set[str]:
-        """Those in its own statements, which make a variable that is never declared its own."""
-        heads = [head for node in unit.executed() for head in (node.head, *(arm for arm, _ in node.arms))]
-        return set().union(*map(mentions, heads + [each.head for each in unit.declarations]))
+    def _helper(self, caller: Scope, name: str) -> Helper:
+        node = self._definition(caller.find(name), name)
+        # Its internal procedures would see the variables of the wrong call.
+        if node is None or node.procedures or self._obstacle(node):
+            raise Unsupported(f"it calls '{name}'")
+        try:
+            check_only_simd(self.statements(node)[1:])
+            scope = self._scopes.inside(node)
+        except Unreadable as error:
+            raise Unsupported(f"it calls '{name}', in which {error.message}") from None
+        return Helper(node, scope, partial(self._meanings.symbol, node, scope))
 
-    def _is_intrinsic(self, node: Node, name: str) -> bool:
-        """A variable that is never declared hides an intrinsic too."""
-        bare = re.compile(rf"(?<![\w%]){name}(?![\w(])|^do\d*,?{name}=|call{name}\b")
-        for unit in (each for each in node.ancestors() if each.kind in UNITS):
-            if any(bare.search(each.text) for each in self.statements(unit) if name in each.text):
-                return False
-        return self._scopes.around(node).is_intrinsic(name)
-
-    def _meaning(self, nest: Node, name: str) -> Meaning:
-        unit, scope = nest.unit, self._scopes.around(nest)
-        if (symbol := scope.find(name)) is None:
-            hosts = (
-                each for each in unit.ancestors() if each.kind != "module" and name in self._mentioned(each)
-            )
-            symbol = Symbol(owner=self._scopes.inside([unit, *hosts][-1]))
-        inside = [each for each in nest.ancestors() if each.kind and each.unit is unit and each is not nest]
-        is_own = any(symbol.owner is self._scopes.inside(each) for each in inside)
-        private = is_own and not symbol.attributes & _SHARED and name not in self._aliased(unit)
-
-        def is_read_later() -> bool:
-            owner = symbol.owner
-            assert owner
-            if symbol.attributes & _LASTING or owner.saves_all or owner.dialect.static_locals:
-                return True
-            if name in owner.captured or any(self._borrows(each, name) for each in unit.procedures):
-                return True
-            return self._flow(unit).is_read_after(
-                nest, name, lambda other: self._scopes.around(other) in (scope, owner)
-            )
-
-        return Meaning(symbol, private, is_read_later)
-
-    def _borrows(self, procedure: Node, name: str) -> bool:
-        """Whether an internal procedure may use its host's variable."""
-        is_mentioned = any(name in mentions(each) for each in self.statements(procedure))
-        own = self._scopes.inside(procedure).symbols.get(name) if is_mentioned else None
-        return is_mentioned and not (own and (own.type or "dummy" in own.attributes))
+    def _definition(self, symbol: Symbol | None, name: str) -> Node | None:
+        attributes = symbol.attributes if symbol else set()
+        if attributes & {"generic", "dummy", "pointer", "intrinsic"}:
+            return None
+        if symbol and symbol.definition:
+            # The procedures of a compiled module have no statements.
+            return symbol.definition if symbol.definition.head in self._positions else None
+        if symbol and symbol.external_name:
+            name = symbol.external_name
+        elif symbol and (
+            not symbol.owner
+            or symbol.owner.symbols.get(name) is not symbol
+            or isinstance(symbol.type, Unsupported)
+        ):
+            return None
+        node = next((each for each in self.units if _link_name(each.head, each.name) == f"{name}_"), None)
+        return node if node and ("external" in attributes or not self._is_built_in(name)) else None

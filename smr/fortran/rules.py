@@ -10,16 +10,15 @@ from pgc.source import Location, SourceError
 from smr.c.inputs import array_type
 from smr.c.rules import lift_condition
 from smr.c.types import c_name
-from smr.fortran.arrays import ArrayLifter
-from smr.fortran.calls import ReplacementLifter
+from smr.fortran.calls import ReplacementLifter, RuleLifter
 from smr.fortran.inputs import Inputs, Meaning
-from smr.fortran.lifter import Lifter
 from smr.fortran.scopes import Scopes
+from smr.fortran.sections import ORIGIN, Array
 from smr.fortran.source import Dialect, Source, Unreadable, bracketed, split
 from smr.fortran.spelling import type_name
 from smr.fortran.structure import NAME, program_units
 from smr.fortran.symbols import Symbol
-from smr.ir.nodes import Block, Unsupported, Variable
+from smr.ir.nodes import Block, Element, Unsupported, Variable
 from smr.ir.walk import nodes, writes
 from smr.mlir.writer import Function, Writer, module_text
 from smr.rules.lifted import (
@@ -36,12 +35,13 @@ from smr.rules.lifted import (
 class _RuleInputs(Inputs):
     """A rule's arrays have the bounds that it declares, and all but its parameters is local."""
 
-    trusts_declarations = True
+    def _layout(self, path: str, base: Variable) -> Array:
+        return RuleLifter(self).declared_layout(Element(base, ORIGIN))
 
-    def _scalar(self, path: str, type_: str, symbol: Symbol) -> Variable:
+    def _scalar_variable(self, path: str, type_: str, symbol: Symbol) -> Variable:
         return Variable(path, type_, wraps=False, local="dummy" not in symbol.attributes)
 
-    def _array(self, path: str, type_: str, symbol: Symbol) -> Variable:
+    def _array_variable(self, path: str, type_: str, symbol: Symbol) -> Variable:
         if "dummy" not in symbol.attributes or "assumed-shape" in symbol.attributes:
             raise Unsupported(f"the array '{path}' must be a parameter of explicit shape or assumed size")
         return Variable(path, type_, array_type(type_, anywhere=True))
@@ -58,7 +58,7 @@ class _Wrapper:
             self.unit = units[-1]
             self.location = self._locate(self.unit.head.location)
             self.scope = Scopes(units, dialect).inside(self.unit)
-            self.inputs = _RuleInputs(self._meaning, self.scope.is_intrinsic, set())
+            self.inputs = _RuleInputs(self.scope, self._meaning, self.scope.is_intrinsic, set())
             names = split(bracketed(self.unit.head.text)[0]) if "(" in self.unit.head.text else []
             self.parameters = [self.inputs.named(name) for name in names if name]
 
@@ -78,8 +78,8 @@ class _Wrapper:
             message = reason.message if isinstance(reason, Unreadable) else reason
             raise SourceError(self._locate(reason.location), f"{problem}: {message}") from None
 
-    def body(self, lifter: type[Lifter]) -> Block:
-        block = lifter(self.scope, self.inputs).block(self.unit.arms[0][1])
+    def body(self, lifter: type[RuleLifter]) -> Block:
+        block = lifter(self.inputs).block(self.unit.arms[0][1])
         for variable in (node for node in nodes(block) if isinstance(node, Variable)):
             if variable not in (writes(block) if variable.local else self.parameters):
                 raise Unsupported(f"it uses '{variable}', which is not a parameter and has no value")
@@ -98,7 +98,7 @@ class _Wrapper:
 def lift_rule(rule: Rule) -> LiftedRule:
     pattern = _Wrapper(rule.pattern, rule.language)
     with pattern.located("this pattern cannot be matched"):
-        form = pattern_form(pattern.body(ArrayLifter), pattern.parameters)
+        form = pattern_form(pattern.body(RuleLifter), pattern.parameters)
     action = None
     if rule.replacement:
         assigned = assigned_parameters(form.body, pattern.parameters)

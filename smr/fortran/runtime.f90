@@ -50,6 +50,18 @@ pure integer(8) function smr_distance(a, b)
   smr_distance = transfer(b, 0_8) - transfer(a, 0_8)
 end function
 
+! In elements, along one dimension. It is 0 if that is not a whole number, and `otherwise` for one element.
+pure integer(8) function smr_stride(first, last, length, bytes, otherwise)
+  type(c_ptr), value :: first, last
+  integer(8), value :: length, bytes, otherwise
+  integer(8) :: distance
+  distance = smr_distance(first, last)
+  smr_stride = otherwise
+  if (distance == (length - 1) * bytes * otherwise) return
+  smr_stride = distance / ((length - 1) * bytes)
+  if (distance /= (length - 1) * bytes * smr_stride) smr_stride = 0
+end function
+
 pure logical function smr_disjoint(a, a_bytes, a_reach, b, b_bytes, b_reach)
   type(c_ptr), value :: a, b
   integer(8), value :: a_bytes, b_bytes

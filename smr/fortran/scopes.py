@@ -9,7 +9,7 @@ from smr.fortran.declarations import Declarations, names_in
 from smr.fortran.modules import gfortran_module, intrinsic_module
 from smr.fortran.source import Dialect, Source, Unreadable, bracketed, split
 from smr.fortran.structure import NAME, UNITS, Node, program_units, unnamed
-from smr.fortran.symbols import Scope
+from smr.fortran.symbols import Formula, Scope
 from smr.ir.nodes import Unsupported
 
 
@@ -18,6 +18,7 @@ class Scopes:
         self._dialect = dialect
         self._sources = {unit.name: unit for unit in units if unit.kind == "module"}
         self._scopes: dict[Node, Scope] = {}
+        self._faults: dict[Node, Unreadable] = {}
         self._modules: dict[str, Scope] = {}
 
     def around(self, node: Node) -> Scope:
@@ -25,11 +26,17 @@ class Scopes:
         return self.inside(node.parent)
 
     def inside(self, node: Node) -> Scope:
+        if node in self._faults:
+            raise self._faults[node]
         if node not in self._scopes:
             host = self.around(node) if node.parent else None
             scope = self._scopes[node] = Scope(self._dialect, host)
             if node.kind in (*UNITS, "block"):
-                Declarations(scope, self._module).read(node)
+                try:
+                    Declarations(scope, self._module).read(node)
+                except Unreadable as error:
+                    self._faults[node] = error
+                    raise
                 _declare_statement_functions(node, scope)
                 if node.kind in ("submodule", "procedure"):
                     scope.host = Scope(self._dialect, obstacle=Unsupported("it is in a submodule"))
@@ -71,7 +78,9 @@ def _construct_names(node: Node) -> set[str]:
     if node.kind == "do" and re.match(r"do\d*,?concurrent\(", text):
         # Its indices may have a type of their own, and `local` makes new variables.
         header, locality = bracketed(text)
-        return names_in(locality) | (set(re.findall(rf"({NAME})=", header)) if "::" in header else set())
+        return names_in(",".join(re.findall(r"(?:local|local_init)\((.*?)\)", locality))) | (
+            set(re.findall(rf"({NAME})=", header)) if "::" in header else set()
+        )
     if node.kind in ("associate", "team") or text.startswith(("selecttype", "selectrank")):
         return {each.partition("=>")[0] for each in split(bracketed(text)[0])}
     return set()
@@ -87,5 +96,8 @@ def _declare_statement_functions(node: Node, scope: Scope) -> None:
         with suppress(Unsupported):
             if (symbol := scope.find(function[1])) and symbol.bounds:
                 return
-        scope.declare(function[1]).type = Unsupported("it is a statement function")
-        scope.captured |= names_in(statement.text) - names_in(bracketed(statement.text)[0])
+        dummies, text = bracketed(statement.text)
+        names = names_in(text) - names_in(dummies)
+        formula = Formula(function[1], list(filter(None, split(dummies))), text[1:], names, scope)
+        scope.declare(function[1]).formula = formula
+        scope.captured |= names

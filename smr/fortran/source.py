@@ -33,6 +33,8 @@ class Dialect:
     flang: bool = False
     threaded: bool = False
     """OpenMP directives are obeyed, and lines behind `!$` are code."""
+    standard: bool = False
+    """Extensions such as `dconjg` are not intrinsic."""
     static_locals: bool = False
     integer_kind: int = 4
     real_kind: int = 4
@@ -57,13 +59,19 @@ class Statement:
     """In lower case, without label and blanks, and with its strings emptied."""
     label: int | None = None
     strings: list[str] = field(default_factory=list)
-    threaded: bool = False
-    """It follows an OpenMP directive."""
+    closing: list[str] = field(default_factory=list)
+    """The OpenMP directives in front of it that belong to earlier statements, spelled like `text`."""
+    opening: list[str] = field(default_factory=list)
+    """The others."""
 
     @cached_property
     def outline(self) -> str:
-        """The text with nothing inside its brackets."""
-        return "".join(c for c, depth in zip(self.text, _depths(self.text), strict=True) if not depth)
+        return outline(self.text)
+
+
+def outline(text: str) -> str:
+    """The text with nothing inside its brackets."""
+    return "".join(c for c, depth in zip(text, _depths(text), strict=True) if not depth)
 
 
 def _depths(text: str) -> Iterator[int]:
@@ -150,6 +158,32 @@ class Source:
         return os.fsencode("\n".join([*output, ""]))
 
 
+class _Directives:
+    """Those between two statements."""
+
+    def __init__(self) -> None:
+        self.closing: list[str] = []
+        self.opening: list[str] = []
+        self.lines: list[int] = []
+        """Of those that belong to the second statement."""
+        self._continues = False
+
+    def add(self, line: int, openmp: str | None, fixed: bool) -> None:
+        """`openmp` is what follows the sentinel, if the compiler obeys it."""
+        self.lines.append(line)
+        if openmp is None:
+            return
+        continues = openmp[:1] not in " \t0" if fixed else self._continues
+        text = "".join(openmp[fixed:].partition("!")[0].lower().split())
+        self._continues = text.endswith("&")
+        if not continues or not self.opening + self.closing:
+            is_closing = not self.opening and text.startswith(("end", "threadprivate"))
+            (self.closing if is_closing else self.opening).append("")
+        (self.opening or self.closing)[-1] += text.strip("&")
+        if not self.opening:
+            self.lines.clear()
+
+
 class _Scanner:
     def __init__(self, dialect: Dialect) -> None:
         self._dialect = dialect
@@ -157,8 +191,8 @@ class _Scanner:
         self._quote = ""
 
     def scan(self, lines: list[Line]) -> list[Statement]:
-        fixed, continues, threaded = self._dialect.fixed, False, False
-        directives: list[int] = []
+        fixed, continues = self._dialect.fixed, False
+        directives = _Directives()
         for index, line in enumerate(lines):
             text = line.text[: self._dialect.line_length]
             code = text.lstrip()
@@ -167,8 +201,8 @@ class _Scanner:
                 if re.match(r"\s*.dir\$\s*(?:fixed|free)", text, re.IGNORECASE):
                     raise Unreadable(Location(line.file, line.number, 1), "the source form changes")
                 if directive := _DIRECTIVE.match(text):
-                    directives.append(index)
-                    threaded |= self._dialect.threaded and directive[1].startswith("$")
+                    is_obeyed = self._dialect.threaded and directive[1].startswith("$")
+                    directives.add(index, text[directive.end() :] if is_obeyed else None, fixed)
                 continue
             if fixed:
                 continues = text[5:6] not in ("", " ", "0") and bool(self._statements)
@@ -176,10 +210,11 @@ class _Scanner:
                     raise Unreadable(Location(line.file, line.number, 1), "expected a label or a comment")
             column = 6 if fixed else len(text) - len(code) + (continues and code.startswith("&"))
             if not continues:
-                self._start(line, len(text) - len(code), (min(directives, default=index), 0))
+                self._start(line, len(text) - len(code), (min(directives.lines, default=index), 0))
                 self._statements[-1].text = text[:5] if fixed else ""
-            self._statements[-1].threaded |= threaded
-            directives, threaded = [], False
+            self._statements[-1].closing += directives.closing
+            self._statements[-1].opening += directives.opening
+            directives = _Directives()
             self._scan_line(line, index, text, column)
             last = self._statements[-1]
             if continues := not fixed and (text if self._quote else last.text).rstrip().endswith("&"):

@@ -5,7 +5,7 @@ import struct
 
 from mlir import ir
 
-from smr.fortran.operators import ARITHMETIC, COMPARISONS, INTEGER_FUNCTIONS, LOGICAL, MATH
+from smr.fortran.operators import ARITHMETIC, COMPARISONS, COMPLEX_FUNCTIONS, INTEGER_FUNCTIONS, LOGICAL, MATH
 from smr.ir.expressions import is_float, width
 from smr.ir.nodes import Unsupported
 from smr.printing.language import View, indented
@@ -27,7 +27,7 @@ _LOGICAL = {f"arith.{name}": operator for operator, name in LOGICAL.items()}
 _PREDICATES = {name: operator for operator, names in COMPARISONS.items() for name in names}
 _FUNCTIONS = {op: name for name, op in MATH.items()}
 _FUNCTIONS |= {f"arith.{op}": name for name, op in INTEGER_FUNCTIONS.items()}
-_FUNCTIONS |= {"complex.conj": "conjg", "complex.re": "real", "complex.im": "aimag", "complex.abs": "abs"}
+_FUNCTIONS |= {op: name for name, op in COMPLEX_FUNCTIONS.items()} | {"complex.re": "real"}
 _CASTS = {f"arith.{name}" for name in ("extsi", "index_cast", "trunci", "sitofp", "fptosi", "extf", "truncf")}
 _MAY_TRAP = ("memref.load", "arith.divsi", "arith.remsi")
 

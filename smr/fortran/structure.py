@@ -50,6 +50,7 @@ class Node:
     procedures: list[Node] = field(default_factory=list)
     has_header: bool = True
     """A main program needs none, and `head` is then its first statement."""
+    has_threadprivate: bool = False
 
     def ancestors(self) -> Iterator[Node]:
         """From itself outwards."""
@@ -103,6 +104,8 @@ class _Parser:
                 return
             node = self._enter(statement, "program", "main", self.units)
             node.has_header = False
+        if any(each.startswith("threadprivate") for each in statement.closing + statement.opening):
+            next(each for each in node.ancestors() if each.kind in (*UNITS, "block")).has_threadprivate = True
         if ASSIGNMENT.fullmatch(outline):
             node.arms[-1][1].append(Node(statement, statement, node))
         elif outline.startswith("end") and not outline.startswith("endfile"):

@@ -6,8 +6,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from smr.fortran.source import Dialect
+from smr.fortran.structure import Node
 from smr.fortran.syntax import Tree
 from smr.ir.nodes import Unsupported
+
+LASTING = {"save", "static", "data", "namelist"}
+"""With these, a value may outlive a call or be seen without its name."""
 
 
 @dataclass(eq=False)
@@ -23,6 +27,24 @@ Bounds = tuple[int | None, int | None]
 """Of one dimension, where they are constant."""
 
 
+@dataclass(frozen=True)
+class Formula:
+    """A statement function."""
+
+    name: str
+    dummies: list[str]
+    text: str
+    names: set[str]
+    """The others in its text."""
+    scope: Scope
+
+    def type_of(self, name: str) -> str:
+        """Of its result or an argument."""
+        if not isinstance(type_ := type_of(self.scope.find(name) or Symbol(owner=self.scope), name), str):
+            raise Unsupported(f"'{name}' is not a number")
+        return type_
+
+
 @dataclass(eq=False)
 class Symbol:
     type: Type | None = None
@@ -30,17 +52,27 @@ class Symbol:
     bounds: tuple[Bounds, ...] = ()
     attributes: set[str] = field(default_factory=set)
     """Fortran's own, and `dummy`, `assumed-shape`, `type` and the names of statements such as `common`."""
-    value: float | None = None
+    value: complex | None = None
     owner: Scope | None = None
     declared: tuple[tuple[Tree, Tree], ...] = ()
     """The bounds as they are written, with None for those left out."""
     origin: tuple[str, str] | None = None
     """Its module and its name there, which several compiled modules may repeat."""
+    definition: Node | None = None
+    """Of an internal or module procedure."""
+    external_name: str = ""
+    """Of a procedure with an interface body, since `use` may rename it."""
+    formula: Formula | None = None
+
+    def is_same(self, other: Symbol) -> bool:
+        return self is other or (self.origin is not None and self.origin == other.origin)
 
 
 def number_type(family: str, kind: int) -> Type:
     if (family, kind) in (("real", 4), ("real", 8)) or (family == "integer" and kind in (1, 2, 4, 8)):
         return f"{'f' if family == 'real' else 'i'}{8 * kind}"
+    if family == "complex" and kind in (4, 8):
+        return f"complex<f{8 * kind}>"
     return Unsupported(f"its type is {family}({kind})")
 
 
@@ -63,6 +95,9 @@ class Scope:
     access: dict[str, bool] = field(default_factory=dict)
     """Whether a name is public. The empty name has the default."""
     saves_all: bool = False
+    dummies: list[str] = field(default_factory=list)
+    result: str = ""
+    """The variable that holds a function's."""
     captured: set[str] = field(default_factory=set)
     """The names that its statement functions read."""
     obstacle: Unsupported | None = None

@@ -57,7 +57,7 @@ def arguments(trees: list[Tree], *keywords: str) -> list[Tree]:
         else:
             given[keywords[position] if position < len(keywords) else ""] = tree
     if not set(given) <= set(keywords):
-        raise Unsupported("an intrinsic has arguments that are not understood")
+        raise Unsupported("a call has arguments that are not understood")
     return [given.get(keyword) for keyword in keywords]
 
 

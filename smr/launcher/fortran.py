@@ -2,12 +2,14 @@
 
 import hashlib
 import os
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from smr.fortran.program import Program
 from smr.fortran.source import Dialect, Source
 from smr.launcher.arguments import Command
-from smr.launcher.running import MAX_PREPROCESSED_MIB, run_quietly
+from smr.launcher.running import MAX_PREPROCESSED_MIB, LauncherError, run_quietly
 
 # Traps and checks must fire as they would have, and these dialects change what statements mean.
 _FORBIDS_REWRITING = (
@@ -48,6 +50,7 @@ def _dialect(command: Command, path: Path, flang: bool) -> Dialect:
         line_length=(int(length) or None) if length.isdigit() and (fixed or not flang) else None,
         flang=flang,
         threaded=command.is_on("openmp"),
+        standard=_last(command, "-std=").startswith("-std=f"),
         static_locals=not command.is_on("automatic", True) or command.is_on("save-main-program"),
         integer_kind=8 if command.is_on("default-integer-8") else 4,
         real_kind=8 if wide_reals else 4,
@@ -71,7 +74,20 @@ def read_fortran(command: Command, path: Path, flang: bool) -> Program | None:
         return None
     else:
         text = run_quietly(command.preprocessing(str(path), language=None))
-    return Program(Source(text, path, dialect)) if len(text) <= MAX_PREPROCESSED_MIB << 20 else None
+    if len(text) > MAX_PREPROCESSED_MIB << 20:
+        return None
+    return Program(Source(text, path, dialect), partial(_is_built_in, command))
+
+
+def _is_built_in(command: Command, name: str) -> bool:
+    """Each compiler has intrinsics of its own, which hide a procedure that is not declared `external`."""
+    with TemporaryDirectory(prefix="smr-") as folder:
+        (probe := Path(folder, "probe.f90")).write_text(f"intrinsic {name}\nend\n")
+        try:
+            run_quietly([command.compiler, "-fsyntax-only", str(probe)])
+        except LauncherError:
+            return False
+    return True
 
 
 def module_name(command: Command, program: Program) -> str:
