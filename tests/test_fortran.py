@@ -207,6 +207,26 @@ def test_a_rule_in_fortran_rewrites_any_language(case, compiler, tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("case", "compiler", "applies"),
+    [
+        ("plain/dot.f90", "gfortran", True),
+        ("wild/old_style_fortran.f", "flang-22", True),
+        ("plain/dot.c", "gcc", False),
+    ],
+)
+def test_a_replacement_that_is_kept_as_text(case, compiler, applies, tmp_path):
+    text = FIXED_FORM_DOT.replace(
+        "S = S + DDOT(N, X, 1, Y, 1)",
+        """IF (N < 0) PRINT *, 'It''s a  message that is too long for one',
+     &  ' line, in either form'
+      S = S + DDOT(N, CSHIFT(X, 1), 1, CSHIFT(Y, 1), 1)""",
+    )
+    text += text.replace("DOUBLE PRECISION", "REAL").replace("DDOT", "SDOT")
+    called = called_with_rules(tmp_path, case, compiler, build_rules(tmp_path, text, ".pat"))
+    assert bool(called & {"ddot_", "sdot_"}) == applies
+
+
+@pytest.mark.parametrize(
     ("old", "new", "expected"),
     [
         (
@@ -219,7 +239,7 @@ def test_a_rule_in_fortran_rewrites_any_language(case, compiler, tmp_path):
             "Y(N), DDOT",
             "rules.pat:8:7: error: this replacement cannot be used: 's' is real(4)",
         ),
-        ("X, 1, Y", "CSHIFT(X, 1), 1, Y", "rules.pat:10:7: error: this replacement cannot be used: it calls"),
+        ("X, 1, Y", "X, 1 +, Y", "rules.pat:8:7: error: this replacement cannot be used: fparser"),
         ("DO 10", "DO 20", "rules.pat:6:7: error: this block cannot be read"),
     ],
 )

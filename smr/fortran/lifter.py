@@ -210,8 +210,10 @@ class Lifter(Values):
         if not (control := COUNTED_LOOP.match(text)):
             raise Unsupported("a loop has no bounds")
         index = self._names.assigned(control[1])
-        if not isinstance(index, Variable) or not is_integer(index.type):
-            raise Unsupported(f"the loop variable '{control[1]}' is real, or an element")
+        if not is_integer(index.type):
+            raise Unsupported(f"the loop variable '{control[1]}' is real")
+        if not isinstance(index, Variable):
+            raise Unsupported(f"the loop variable '{control[1]}' stands for an element")
         with output.counted_loop(index, self._bounds(self._limits(split(control[2])), index.type)):
             output.statements += self.block(node.arms[0][1])
 

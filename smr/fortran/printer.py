@@ -5,7 +5,7 @@ allows for overlap, and their explicit interface makes the compiler check every 
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from mlir import ir
 
@@ -24,6 +24,11 @@ class Patch:
     """Each may be evaluated only if those before it hold."""
     call: str
     procedures: list[str]
+
+    def impure(self) -> "Patch":
+        """For work that calls a rule's own text, which may do anything."""
+        lines = [line.replace("pure subroutine", "subroutine") for line in self.procedures]
+        return replace(self, procedures=lines)
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from smr.fortran.program import Lifted, Program
 from smr.fortran.source import Statement
 from smr.fortran.spelling import type_name
 from smr.fortran.structure import Node
+from smr.fortran.verbatim import LANGUAGE, linked
 from smr.ir.nodes import Unsupported
 from smr.ir.walk import base_of, writes
 from smr.launcher.blas import is_routine
@@ -42,9 +43,9 @@ def rewrite(
         with suppress(Unsupported):
             callee, name = partial(callees.declare, winner), f"smr_nest{len(patches)}"
             written = {base_of(place).name for place in writes(winner.form.body)}
-            patches[tuple(lifted.nodes)] = print_plan(
-                winner.plan, winner.function.arguments, lifted.inputs, written, callee, name
-            )
+            patch = print_plan(winner.plan, winner.function.arguments, lifted.inputs, written, callee, name)
+            has_text = any(symbol in line for symbol in callees.texts for line in patch.procedures)
+            patches[tuple(lifted.nodes)] = patch.impure() if has_text else patch
     matches = [match for winner, _ in winners for match in winner.matches]
     if not patches:
         return None, matches
@@ -91,18 +92,26 @@ def _with_strides(program: Program, winners: list[_Winner], automaton: Automaton
 
 
 class _Callees:
-    """The interfaces of what replacements call."""
+    """What replacements call: interfaces, and the text of rules."""
 
     def __init__(self, program: Program, automaton: Automaton, link_name: Callable[[str], str]) -> None:
         self._automaton, self._link_name = automaton, link_name
         self._text = "\n".join(line.text for line in program.source.lines).lower()
+        self._dialect = program.source.dialect
         self.interfaces: dict[str, list[str]] = {}
+        self.texts: dict[str, list[str]] = {}
 
     def declare(self, candidate: Candidate[Node], call: ir.Operation) -> str:
         assert candidate.module
         symbol = str(call.attributes["callee"].value)
+        if source := self._automaton.texts.get(symbol):
+            kinds = self._dialect.integer_kind, self._dialect.real_kind, self._dialect.double_kind
+            if source.language != LANGUAGE or kinds != (4, 4, 8) or candidate.sites[0].source.must_be_pure:
+                raise Unsupported(f"the text of '{symbol}' cannot be used here")
+            self.texts[symbol] = linked(source, self._link_name)
+            return symbol
         has_body = len(ir.SymbolTable(candidate.module.operation)[symbol].regions[0].blocks)
-        if has_body or symbol in self._automaton.texts or not re.fullmatch(r"\w{1,50}", symbol):
+        if has_body or not re.fullmatch(r"\w{1,50}", symbol):
             raise Unsupported(f"'{symbol}' cannot be called from Fortran")
         # A compiler refuses two interfaces for one symbol, and may drop the call of a pure function.
         if re.search(rf"\b{symbol.lower()}\b", self._text) or (call.results and not is_routine(symbol)):
@@ -131,7 +140,7 @@ def _module(name: str, patches: list[Patch], callees: _Callees) -> list[str]:
     return [
         f"module {name}",
         "use, intrinsic :: iso_c_binding, only: c_loc, c_ptr",
-        "implicit none",
+        *["implicit none"] * (not callees.texts),
         "private",
         *(
             f"public :: smr_nest{number}, smr_nest{number}_fits, smr_nest{number}_applies"
@@ -142,6 +151,7 @@ def _module(name: str, patches: list[Patch], callees: _Callees) -> list[str]:
         "end interface",
         *_runtime(procedures),
         *procedures,
+        *(line for text in callees.texts.values() for line in text),
         "end module",
     ]
 

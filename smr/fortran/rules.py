@@ -18,6 +18,7 @@ from smr.fortran.source import Dialect, Source, Unreadable, bracketed, split
 from smr.fortran.spelling import type_name
 from smr.fortran.structure import NAME, program_units
 from smr.fortran.symbols import Symbol
+from smr.fortran.verbatim import keep_as_text
 from smr.ir.nodes import Block, Element, Unsupported, Variable
 from smr.ir.walk import nodes, writes
 from smr.mlir.writer import Function, Writer, module_text
@@ -30,6 +31,7 @@ from smr.rules.lifted import (
     without_locations,
     wrapping,
 )
+from smr.rules.pfa import SourceText
 
 
 class _RuleInputs(Inputs):
@@ -55,7 +57,7 @@ class _Wrapper:
             units = program_units(Source(code.text.encode(), Path("<rule>"), dialect).statements)
             if not units or units[-1].kind != "subroutine":
                 raise Unsupported("expected a subroutine")
-            self.unit = units[-1]
+            self.unit, self._is_alone = units[-1], len(units) == 1 and not units[-1].procedures
             self.location = self._locate(self.unit.head.location)
             self.scope = Scopes(units, dialect).inside(self.unit)
             self.inputs = _RuleInputs(self.scope, self._meaning, self.scope.is_intrinsic, set())
@@ -78,8 +80,15 @@ class _Wrapper:
             message = reason.message if isinstance(reason, Unreadable) else reason
             raise SourceError(self._locate(reason.location), f"{problem}: {message}") from None
 
-    def body(self, lifter: type[RuleLifter]) -> Block:
-        block = lifter(self.inputs).block(self.unit.arms[0][1])
+    def lifted(self, lifter: type[RuleLifter]) -> Block:
+        return lifter(self.inputs).block(self.unit.arms[0][1])
+
+    def as_text(self) -> tuple[Block, SourceText]:
+        if not self._is_alone:
+            raise Unsupported("it must be kept as text, and so cannot have other program units")
+        return keep_as_text(self._code.text, self.scope.dialect.fixed, self.parameters)
+
+    def checked(self, block: Block) -> Block:
         for variable in (node for node in nodes(block) if isinstance(node, Variable)):
             if variable not in (writes(block) if variable.local else self.parameters):
                 raise Unsupported(f"it uses '{variable}', which is not a parameter and has no value")
@@ -98,11 +107,13 @@ class _Wrapper:
 def lift_rule(rule: Rule) -> LiftedRule:
     pattern = _Wrapper(rule.pattern, rule.language)
     with pattern.located("this pattern cannot be matched"):
-        form = pattern_form(pattern.body(RuleLifter), pattern.parameters)
-    action = None
+        form = pattern_form(pattern.checked(pattern.lifted(RuleLifter)), pattern.parameters)
+    action, source = None, None
     if rule.replacement:
         assigned = assigned_parameters(form.body, pattern.parameters)
-        function = _replacement(_Wrapper(rule.replacement, rule.language), pattern.parameters, assigned)
+        function, source = _replacement(
+            _Wrapper(rule.replacement, rule.language), pattern.parameters, assigned
+        )
         tests = []
         if rule.condition:
             folder = Path(rule.location.file).parent
@@ -116,6 +127,7 @@ def lift_rule(rule: Rule) -> LiftedRule:
         pattern=module_text([pattern_function(form, pattern.parameters)]),
         action=action,
         condition=rule.condition.text if rule.condition else "",
+        source=source,
     )
 
 
@@ -123,7 +135,9 @@ def _described(parameter: Variable) -> str:
     return f"{'an array of ' * bool(parameter.memref)}{type_name(parameter.type)}"
 
 
-def _replacement(wrapper: _Wrapper, wanted: list[Variable], assigned: list[Variable]) -> Function:
+def _replacement(
+    wrapper: _Wrapper, wanted: list[Variable], assigned: list[Variable]
+) -> tuple[Function, SourceText | None]:
     found = wrapper.parameters
     with wrapper.located("this replacement cannot be used"):
         if len(wanted) != len(found):
@@ -133,10 +147,14 @@ def _replacement(wrapper: _Wrapper, wanted: list[Variable], assigned: list[Varia
                 raise Unsupported(f"'{b}' is {_described(b)}, but {_described(a)} in the pattern")
             b.live_after = a in assigned
         outputs = [each for each in found if each.live_after]
-        block = wrapping(wrapper.body(ReplacementLifter))
+        try:
+            block, source = wrapper.lifted(ReplacementLifter), None
+        except Unsupported:
+            block, source = wrapper.as_text()
+        block = wrapping(wrapper.checked(block))
         for parameter in assigned_parameters(block, found):
             if parameter not in outputs:
                 raise Unsupported(f"it assigns to '{parameter}', which the pattern only reads")
         writer = Writer(block, found, outputs, for_rule=True)
         writer.statements(block)
-    return writer.function("smr.replacement")
+    return writer.function("smr.replacement"), source

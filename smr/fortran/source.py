@@ -14,6 +14,7 @@ from pathlib import Path
 from pgc.source import Location, SourceError
 
 MAX_INCLUDE_DEPTH = 16
+STRING = r"""(?:'[^'\n]*')+|(?:"[^"\n]*")+"""
 _MARKER = re.compile(r'#\s*(?:line)?\s*(?:(\d+)(?:\s+"(.*)"[\s\d]*)?|"(.*)"\s+(\d+))\s*$')
 _INCLUDE = re.compile(r"""\s*include\s*(['"])(.+?)\1\s*(?:!.*)?$""", re.IGNORECASE)
 _TOKEN = re.compile(r"""['"!;]|[(,/=]\s*(\d+)[hH]|[^'"!;(,/=]+|.""")
@@ -136,7 +137,9 @@ class Source:
     def _laid_out(self, statement: str) -> list[str]:
         label, _, rest = statement.partition(" ") if statement[0].isdigit() else ("", "", statement)
         width = min(self.dialect.line_length or 72, 72) - 8
-        first, *others = textwrap.wrap(rest, width, break_on_hyphens=False)
+        glued = re.sub(STRING, lambda string: string[0].replace(" ", "\0"), rest)
+        parts = textwrap.wrap(glued, width, break_on_hyphens=False, drop_whitespace=False)
+        first, *others = (part.replace("\0", " ") for part in parts)
         lines = [f"{label:5} {first}", *(f"     &{line}" for line in others)]
         return lines if self.dialect.fixed else [*(f"{line}&" for line in lines[:-1]), lines[-1]]
 

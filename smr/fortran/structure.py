@@ -63,6 +63,15 @@ class Node:
     def unit(self) -> Node:
         return next(node for node in self.ancestors() if node.kind in UNITS)
 
+    @property
+    def must_be_pure(self) -> bool:
+        """Whether what it calls must. It errs towards yes."""
+        heads = (each.head.outline for each in self.ancestors() if each.kind and each is not self)
+        return any(
+            re.search(r"(?:pure|elemental).*(?:subroutine|function)|concurrent\(|^moduleprocedure", each)
+            for each in heads
+        )
+
     def executed(self) -> Iterator[Node]:
         """Itself, and the executable statements in it."""
         yield self

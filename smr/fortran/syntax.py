@@ -15,16 +15,18 @@ _REFERENCES = ("Part_Ref", "Function_Reference", "Structure_Constructor")
 
 
 @cache
-def _prepare() -> None:
-    ParserFactory().create(std="f2008")
+def parser() -> Any:
+    """For whole programs. Making it also prepares the classes that read a part of one."""
+    program = ParserFactory().create(std="f2008")
     # It would refuse an array such as `scale(i)` for having too few arguments.
     for rules in Fortran2003.Base.subclasses.values():
         rules[:] = [rule for rule in rules if rule.__name__ != "Intrinsic_Function_Reference"]
+    return program
 
 
 @lru_cache(4096)
 def parse(text: str, rule: str = "Expr") -> Tree:
-    _prepare()
+    parser()
     try:
         tree = getattr(Fortran2003, rule)(text)
     except FparserException:
