@@ -97,6 +97,8 @@ class _Callees:
         )
         returns = types.c_name(str(call.result.type)) if call.results else "void"
         if symbol in self._automaton.texts:
+            if self._automaton.texts[symbol].language != "c":
+                raise Unsupported(f"'{symbol}' is kept as text in another language")
             self.texts[symbol] = self._automaton.texts[symbol]
             self.prototypes[symbol] = f"static void {symbol}({parameters});"
             return symbol

@@ -55,7 +55,7 @@ def verify(variant: Variant) -> Verdict:
 
 def _verify(variant: Variant) -> Verdict:
     if variant.rule.source:
-        raise Unrunnable("its replacement is kept as C text, and only one that is stored as MLIR can be")
+        raise Unrunnable("its replacement is kept as text, and only one that is stored as MLIR can be")
     action = ir.Module.parse(variant.action["mlir"], rule_context())
     notes = ir.SymbolTable(action.operation)["smr.condition"].attributes.get("arg_attrs", [])
     unsigned = [position for position, note in enumerate(notes) if "smr.unsigned" in note]
