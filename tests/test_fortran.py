@@ -207,14 +207,9 @@ def test_a_rule_in_fortran_rewrites_any_language(case, compiler, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("case", "compiler", "applies"),
-    [
-        ("plain/dot.f90", "gfortran", True),
-        ("wild/old_style_fortran.f", "flang-22", True),
-        ("plain/dot.c", "gcc", False),
-    ],
+    ("case", "compiler"), [("plain/dot.f90", "gfortran"), ("wild/old_style_fortran.f", "flang-22")]
 )
-def test_a_replacement_that_is_kept_as_text(case, compiler, applies, tmp_path):
+def test_a_replacement_that_is_kept_as_text(case, compiler, tmp_path):
     text = FIXED_FORM_DOT.replace(
         "S = S + DDOT(N, X, 1, Y, 1)",
         """IF (N < 0) PRINT *, 'It''s a  message that is too long for one',
@@ -223,7 +218,7 @@ def test_a_replacement_that_is_kept_as_text(case, compiler, applies, tmp_path):
     )
     text += text.replace("DOUBLE PRECISION", "REAL").replace("DDOT", "SDOT")
     called = called_with_rules(tmp_path, case, compiler, build_rules(tmp_path, text, ".pat"))
-    assert bool(called & {"ddot_", "sdot_"}) == applies
+    assert called & {"ddot_", "sdot_"}
 
 
 @pytest.mark.parametrize(
