@@ -58,7 +58,9 @@ class Printer(Generic[Text]):
             if step.name == "smr.require":
                 conditions.append(self.texts[step.operands[0]])
                 lasting += conditions[-1:] * _tests_only_shapes(step.operands[0])
-            elif step.name != "memref.alloca":
+            elif step.name != "memref.alloca" and all(
+                each in self.texts or each in self.views for each in step.operands
+            ):
                 self._compute(step)
         conditions = [each for each in dict.fromkeys(conditions) if each not in self._known]
         # Overlap tests protect no later test, and cost the most, so they come last.
