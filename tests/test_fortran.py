@@ -140,7 +140,7 @@ def test_an_unreadable_file_gets_a_note(tmp_path):
         ("use absent", "", [], "the module 'absent' cannot be read"),
         ("use ieee_exceptions", "", [], "IEEE module"),
         ("volatile s", "", [], "'s' is declared volatile"),
-        ("complex z", "z = s", [], "its type is complex"),
+        ("character z", "z = char(i)", [], "its type is character"),
         ("double precision z", "z = s", ["-fdefault-real-8"], "its type is real(16)"),
         ("include 'absent.h'", "", [], "'absent.h' was not found"),
         ("", "s = f(i)", [], "it calls 'f'"),
@@ -207,6 +207,21 @@ def test_a_rule_in_fortran_rewrites_any_language(case, compiler, tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("case", "compiler"), [("plain/dot.f90", "gfortran"), ("wild/old_style_fortran.f", "flang-22")]
+)
+def test_a_replacement_that_is_kept_as_text(case, compiler, tmp_path):
+    text = FIXED_FORM_DOT.replace(
+        "S = S + DDOT(N, X, 1, Y, 1)",
+        """IF (N < 0) PRINT *, 'It''s a  message that is too long for one',
+     &  ' line, in either form'
+      S = S + DDOT(N, CSHIFT(X, 1), 1, CSHIFT(Y, 1), 1)""",
+    )
+    text += text.replace("DOUBLE PRECISION", "REAL").replace("DDOT", "SDOT")
+    called = called_with_rules(tmp_path, case, compiler, build_rules(tmp_path, text, ".pat"))
+    assert called & {"ddot_", "sdot_"}
+
+
+@pytest.mark.parametrize(
     ("old", "new", "expected"),
     [
         (
@@ -219,7 +234,7 @@ def test_a_rule_in_fortran_rewrites_any_language(case, compiler, tmp_path):
             "Y(N), DDOT",
             "rules.pat:8:7: error: this replacement cannot be used: 's' is real(4)",
         ),
-        ("X, 1, Y", "CSHIFT(X, 1), 1, Y", "rules.pat:10:7: error: this replacement cannot be used: it calls"),
+        ("X, 1, Y", "X, 1 +, Y", "rules.pat:8:7: error: this replacement cannot be used: fparser"),
         ("DO 10", "DO 20", "rules.pat:6:7: error: this block cannot be read"),
     ],
 )
@@ -285,3 +300,37 @@ end
         smr_cc(tmp_path, compiler, *sources, "-o", "after")
         assert run(tmp_path / "after").stdout == run(tmp_path / "before").stdout
         assert b"cblas_daxpy" in (tmp_path / "after").read_bytes()
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+def test_the_scans_of_a_guard(compiler, tmp_path):
+    from smr.fortran.rewrite import _runtime
+
+    module = "\n".join(_runtime(["smr_finite_real4(", "smr_finite_complex8("]))
+    write(
+        tmp_path / "scans.f90",
+        f"""\
+module scans
+use iso_c_binding
+{module}
+end module
+use scans
+integer(8) :: n
+real(4), target :: a(5, 4) = 1
+complex(8) :: z(5, 4) = (0, 1)
+a(3, 2) = transfer(-1, 0.0); z(3, 2) = cmplx(1, a(3, 2), 8); a(2, 4) = tiny(0.0) / 4; z(2, 4) = 0
+print *, smr_finite_real4(a, 0_8, [4_8, 5_8, 1_8, 1_8], 1_8)
+print *, smr_finite_complex8(z, 0_8, [4_8, 5_8, 1_8, 1_8], 1_8)
+print *, smr_finite_real4(a, 0_8, [4_8, 6_8, 4_8, 1_8], -1_8)
+print *, smr_finite_complex8(z, 0_8, [3_8, 1_8, 4_8, 5_8], 0_8)
+print *, smr_invertible_real4(a, 0_8, 4_8, 6_8)
+print *, smr_invertible_complex8(z, 0_8, 4_8, 6_8)
+print *, smr_invertible_real4(a, 1_8, 4_8, 5_8)
+print *, smr_invertible_complex8(z, 1_8, 4_8, 5_8)
+print *, (smr_disjoint(c_loc(a), 4_8, smr_matrix(4_8, 5_8, n, 1_8), c_loc(a(3, 2)), 4_8, &
+                       smr_matrix(3_8, 5_8, 3_8, 1_8)), n = 2, 3)
+end
+""",
+    )
+    run(need(compiler), "-O2", "scans.f90", "-o", "scans", cwd=tmp_path)
+    assert "".join(run(tmp_path / "scans").stdout.split()) == "TTFFTTFFTF"

@@ -50,6 +50,7 @@ class Node:
     procedures: list[Node] = field(default_factory=list)
     has_header: bool = True
     """A main program needs none, and `head` is then its first statement."""
+    has_threadprivate: bool = False
 
     def ancestors(self) -> Iterator[Node]:
         """From itself outwards."""
@@ -61,6 +62,15 @@ class Node:
     @property
     def unit(self) -> Node:
         return next(node for node in self.ancestors() if node.kind in UNITS)
+
+    @property
+    def must_be_pure(self) -> bool:
+        """Whether what it calls must. It errs towards yes."""
+        heads = (each.head.outline for each in self.ancestors() if each.kind and each is not self)
+        return any(
+            re.search(r"(?:pure|elemental).*(?:subroutine|function)|concurrent\(|^moduleprocedure", each)
+            for each in heads
+        )
 
     def executed(self) -> Iterator[Node]:
         """Itself, and the executable statements in it."""
@@ -103,6 +113,8 @@ class _Parser:
                 return
             node = self._enter(statement, "program", "main", self.units)
             node.has_header = False
+        if any(each.startswith("threadprivate") for each in statement.closing + statement.opening):
+            next(each for each in node.ancestors() if each.kind in (*UNITS, "block")).has_threadprivate = True
         if ASSIGNMENT.fullmatch(outline):
             node.arms[-1][1].append(Node(statement, statement, node))
         elif outline.startswith("end") and not outline.startswith("endfile"):
