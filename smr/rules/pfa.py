@@ -71,6 +71,8 @@ class Automaton:
     single_loops: bool
     """Every rule is one loop nest."""
     texts: dict[str, SourceText]
+    calls: frozenset[str]
+    """The functions that patterns call."""
 
     @staticmethod
     def load(path: Path) -> "Automaton":
@@ -81,6 +83,9 @@ class Automaton:
             texts = [SourceText(**action["source"]) for action in actions if action["source"]]
             longest = max((int(entry["statements"]) for entry in entries), default=1)
             loops = all(label == "for" for state, label in document["control"] if state == 0)
+            calls = frozenset(
+                name for entry in entries for name in re.findall(r"call @(\w+)", entry["pattern"])
+            )
         except (KeyError, TypeError, ValueError) as error:
             raise FileError(Location(str(path), 1, 1), f"damaged .pfa file: bad field {error}") from None
-        return Automaton(path, longest, loops and longest == 1, {text.symbol: text for text in texts})
+        return Automaton(path, longest, loops and longest == 1, {text.symbol: text for text in texts}, calls)
