@@ -67,7 +67,7 @@ def assert_same_numbers(wanted, found):
 def both_ways(folder, source, *flags, compiler="gcc", pfa=None):
     """The output without and with smr-cc, and what the second program called."""
     harness = CASES / "case.c"
-    if "flang" in compiler:
+    if "flang" in compiler or "++" in compiler:
         run("gcc", "-c", harness, "-o", harness := folder / "case.o")
     command = [
         need(compiler),

@@ -34,6 +34,16 @@ def test_with_clang(name, tmp_path):
     check(CASES / f"{name}.c", tmp_path, "clang-22")
 
 
+@pytest.mark.parametrize("case", sorted(CASES.glob("*/*.cpp")), ids=lambda path: path.stem)
+def test_with_gxx(case, tmp_path):
+    check(case, tmp_path, "g++")
+
+
+@pytest.mark.parametrize("name", ["wild/classes_and_templates"])
+def test_with_clangxx(name, tmp_path):
+    check(CASES / f"{name}.cpp", tmp_path, "clang++-22")
+
+
 @pytest.mark.parametrize("case", sorted(CASES.glob("*/*.[fF]*")), ids=lambda path: path.stem)
 def test_with_gfortran(case, tmp_path):
     check(case, tmp_path, "gfortran")

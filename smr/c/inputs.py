@@ -2,19 +2,30 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from copy import copy
+from dataclasses import dataclass, replace
 
-from clang.cindex import Cursor, StorageClass, Type, TypeKind
+from clang.cindex import Cursor, Type, TypeKind
 
 from smr.c import types
+from smr.c.fixed import Fixed, Frame
 from smr.c.scope import Scope, assigned_variable, is_automatic
 from smr.c.syntax import Kind, Node, is_invalid
 from smr.ir.expressions import binary, cast, integer, width
-from smr.ir.nodes import Expression, Load, Unsupported, Variable, View
+from smr.ir.nodes import Element, Expression, Load, Unsupported, Variable, View
 from smr.ir.polynomial import Polynomial
 
-_PURE_OPERATORS = {"+", "-", "*", "/", "%", "<<", ">>", "&", "^", "|", "~"}
-_LITERALS = (Kind.INTEGER_LITERAL, Kind.CHARACTER_LITERAL)
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Rows(Variable):
+    """A matrix of row pointers, lifted as if its rows were `stride` apart. The patch makes that true."""
+
+    number: int
+    stride: Variable
+    table: str
+    """Spells the address of the first row's pointer."""
+    step: int
+    """The bytes from one row's pointer to the next."""
 
 
 def array_type(element: str, *, anywhere: bool) -> str:
@@ -32,11 +43,19 @@ def _check_understood(type_: Type) -> None:
         elif type_.kind == TypeKind.ELABORATED:
             type_ = type_.get_named_type()
         else:
-            type_ = type_.element_type if types.is_array(type_) else type_.get_pointee()
+            is_array = types.is_array(type_) and type_.kind != TypeKind.RECORD
+            type_ = type_.element_type if is_array else type_.get_pointee()
+
+
+def _as_builtin(text: str, type_: Type) -> str:
+    """An object, with `std::complex` read as C's complex type."""
+    if types.library_class(type_) != "complex":
+        return text
+    return f"(*({types.c_name(types.scalar(type_).type)} *)&{text})"
 
 
 class Inputs:
-    """The variables of one run of statements."""
+    """The variables of one run of statements, or of one call in them."""
 
     def __init__(self, statements: Sequence[Node], scope: Scope, *, wrapping: bool, is_rule: bool) -> None:
         self._scope, self._wrapping, self._is_rule = scope, wrapping, is_rule
@@ -50,57 +69,90 @@ class Inputs:
             for child in statement.children
         )
         self._confined = self._declared - {node.cursor for node in outer}
-        self._changing = self._declared | set(filter(None, map(assigned_variable, everything)))
+        assigned = filter(None, map(assigned_variable, everything))
+        self._changing = self._declared | {variable.canonical for variable in assigned}
         self._variables: dict[Cursor | str, Variable] = {}
+        self._locals: dict[Cursor, Variable] = {}
         self._cells: dict[str, View] = {}
         self._rows: dict[Variable, tuple[str, int]] = {}
+        self.frame = Frame(scope, self._changing, self._span[0])
+        self.bound: dict[Cursor, Expression | Element] = {}
+        """Names that stand for a value, or for where a pointer points or a reference refers."""
+        self.read_only: set[Variable] = set()
+        self.tables: list[Rows] = []
 
-    def named(self, declaration: Cursor) -> Variable:
-        if declaration not in self._variables:
-            self._variables[declaration] = self._declare(declaration)
-        return self._variables[declaration]
+    def inside(self, frame: Frame) -> "Inputs":
+        """Those of a call, which has variables of its own and shares the rest."""
+        inputs = copy(self)
+        inputs.frame, inputs.bound, inputs._locals = frame, {}, {}
+        return inputs
+
+    def named(self, declaration: Cursor, use: Node | None = None) -> Variable:
+        if self.frame.caller and self.frame.scope.owns(declaration):
+            if declaration not in self._locals:
+                self._locals[declaration] = self._declare(declaration, declaration.spelling, inlined=True)
+            return self._locals[declaration]
+        name = self.frame.name(use) if use else declaration.spelling
+        if declaration.canonical not in self._variables:
+            self._variables[declaration.canonical] = self._declare(declaration, name, inlined=False)
+        return self._variables[declaration.canonical]
 
     def changed_variables(self) -> list[Variable]:
         return [variable for key, variable in self._variables.items() if key in self._changing]
 
     def copy_of(self, variable: Variable) -> Variable:
         """A temporary of the same type."""
-        copy = replace(variable, local=True, live_after=False, homes=())
-        if variable.memref:
-            self._rows[copy] = self._rows[variable]
-        return copy
+        twin = Variable(
+            variable.name,
+            variable.type,
+            variable.memref,
+            unsigned=variable.unsigned,
+            wraps=variable.wraps,
+            local=True,
+        )
+        if variable in self._rows:
+            self._rows[twin] = self._rows[variable]
+        return twin
 
-    def _declare(self, declaration: Cursor) -> Variable:
-        name, type_ = declaration.spelling, declaration.type.get_canonical()
+    def _declare(self, declaration: Cursor, name: str, inlined: bool) -> Variable:
+        type_, scope = types.referent(declaration.type), self.frame.scope if inlined else self._scope
         _check_understood(declaration.type)
-        is_object = types.is_array(type_) and declaration.kind != Kind.PARM_DECL
-        if is_object and declaration in self._declared:
+        is_reference = types.is_reference(declaration.type.get_canonical())
+        is_object = types.is_array(type_) and (declaration.kind != Kind.PARM_DECL or is_reference)
+        local = inlined or declaration in self._declared
+        if (is_object and local) or types.is_container(type_):
             raise Unsupported(f"it declares the array '{name}'")
-        exposed = self._scope.is_exposed(declaration) and not is_object and not type_.is_const_qualified()
-        local = declaration in self._declared
+        is_constant = type_.is_const_qualified() and not is_reference
+        exposed = scope.is_exposed(declaration) and not is_object and not is_constant
         if self._is_rule and is_automatic(declaration):
             # A rule can give an address only to a call.
             exposed = False
-        elif local and self._scope.is_exposed(declaration):
+        elif local and (exposed or not scope.owns(declaration)):
             raise Unsupported(f"its variable '{name}' is static, or its address is taken")
         homes = (self._cell(name, 8 if types.is_pointer(type_) else type_.get_size()),) if exposed else ()
+        is_iterator = types.library_class(type_) == "iterator"
         if types.is_pointer(type_):
-            variable = self._array(name, type_, homes)
+            variable = self._array(name + types.POINTER_OF["iterator"] * is_iterator, type_, homes)
         else:
             kind = types.scalar(type_)
             may_overflow = self._wrapping or kind.unsigned or kind.type not in ("i32", "i64")
-            variable = Variable(name, kind.type, unsigned=kind.unsigned, wraps=may_overflow, homes=homes)
-        if declaration in self._changing and declaration not in self._confined:
+            variable = Variable(
+                _as_builtin(name, type_), kind.type, unsigned=kind.unsigned, wraps=may_overflow, homes=homes
+            )
+        if not inlined and declaration.canonical in self._changing and declaration not in self._confined:
             variable.live_after = self._scope.is_live_after(declaration, *self._span)
         variable.live_after &= not (self._is_rule and local)
         variable.local = local and not variable.live_after
+        if variable.live_after and variable.name != name and variable.memref and not self._is_rule:
+            raise Unsupported(f"the pointer '{name}' is used after the loop")
         return variable
 
     def _array(self, text: str, pointer: Type, homes: tuple[View, ...], may_trap: bool = False) -> Variable:
         element, rank = types.element_of(pointer)
         if element.boolean:
             raise Unsupported("it uses an array of bool")
-        name = f"(({types.c_name(element.type, element.unsigned)} *){text})" if rank else text
+        is_recast = rank or types.innermost(pointer).kind == TypeKind.RECORD
+        name = f"(({types.c_name(element.type, element.unsigned)} *){text})" if is_recast else text
         memref = array_type(element.type, anywhere=self._is_rule)
         array = Variable(
             name, element.type, memref, unsigned=element.unsigned, homes=homes, may_trap=may_trap
@@ -114,111 +166,118 @@ class Inputs:
             self._cells[text] = View(start, Polynomial(), ((Polynomial.of(size), Polynomial.of(1)),))
         return self._cells[text]
 
+    def _homes(self, fixed: Fixed) -> tuple[View, ...]:
+        return tuple(self._cell(*read) for read in fixed.reads)
+
+    def _fixed_value(self, fixed: Fixed, kind: types.Scalar) -> Variable:
+        variable = Variable(
+            fixed.text, kind.type, unsigned=kind.unsigned, homes=self._homes(fixed), may_trap=fixed.may_trap
+        )
+        self.read_only.add(self._variables.setdefault(fixed.text, variable))
+        return self._variables[fixed.text]
+
     def fixed_pointer(self, node: Node) -> Variable:
         """A pointer that is evaluated in the user's own words, and must therefore not change."""
-        text = f"({node.text})" if node.kind == Kind.CSTYLE_CAST_EXPR or node.operator else node.text
-        if text not in self._variables:
+        fixed = self.frame.value(node)
+        if fixed.target and fixed.target.is_copy:
+            raise Unsupported(f"'{node.text}' points into a copy")
+        if fixed.text not in self._variables:
             _check_understood(node.cursor.type)
-            homes: list[View] = []
-            may_trap = self._evaluate(node, homes)
-            self._variables[text] = self._array(text, node.type, tuple(homes), may_trap)
-        return self._variables[text]
+            self._variables[fixed.text] = self._array(
+                fixed.text, node.type, self._homes(fixed), fixed.may_trap
+            )
+        return self._variables[fixed.text]
 
     def field(self, node: Node) -> Variable:
-        """A scalar member, as an array of one element."""
-        if (text := f"(&{node.text})") not in self._variables:
-            _check_understood(node.cursor.type)
-            homes: list[View] = []
-            may_trap, kind = self._locate(node, homes), types.scalar(node.type)
-            memref = array_type(kind.type, anywhere=False)
-            self._variables[text] = Variable(
-                text,
-                kind.type,
-                memref,
-                only_element=node.text,
-                unsigned=kind.unsigned,
-                homes=tuple(homes),
-                may_trap=may_trap,
-            )
-        return self._variables[text]
+        """A scalar member, as an array of one element. That of a copy is a value."""
+        fixed, kind = self.frame.object(node), types.scalar(node.type)
+        _check_understood(node.cursor.type)
+        element = _as_builtin(fixed.text, node.type)
+        if fixed.is_copy:
+            return self._fixed_value(replace(self.frame.value(node), text=element), kind)
+        variable = Variable(
+            f"(&{element})",
+            kind.type,
+            array_type(kind.type, anywhere=False),
+            only_element=element,
+            unsigned=kind.unsigned,
+            homes=self._homes(fixed),
+            may_trap=fixed.may_trap,
+        )
+        return self._variables.setdefault(variable.name, variable)
 
-    def _evaluate(self, node: Node, homes: list[View]) -> bool:
-        """Collects the memory that computing `node` reads, and says whether that may trap."""
-        if node.kind in (Kind.PAREN_EXPR, Kind.CSTYLE_CAST_EXPR) or node.is_implicit_cast:
-            if (
-                "[" in node.type.spelling
-                and node.kind == Kind.CSTYLE_CAST_EXPR
-                and node.type.get_pointee().get_size() < 0
-            ):
-                raise Unsupported("it casts to an array of variable length")
-            return self._evaluate(node.children[-1], homes)
-        if node.kind in _LITERALS or (node.kind == Kind.DECL_REF_EXPR and not node.variable):
-            return False
-        unary = node.kind == Kind.UNARY_OPERATOR
-        if unary and node.operator == "&":
-            return self._locate(node.children[0], homes)
-        if node.operator in _PURE_OPERATORS and not (unary and node.operator == "*"):
-            return any(
-                [*(self._evaluate(child, homes) for child in node.children), node.operator in ("/", "%")]
-            )
-        may_trap = self._locate(node, homes)
-        if node.type.is_volatile_qualified() or node.type.kind == TypeKind.ATOMIC:
-            raise Unsupported("it uses a volatile object")
-        is_parameter = node.variable is not None and node.variable.kind == Kind.PARM_DECL
-        reachable = not node.variable or self._scope.is_exposed(node.variable)
-        if reachable and (is_parameter or not types.is_array(node.type)):
-            homes.append(self._cell(node.text, 8 if is_parameter else node.type.get_size()))
-        return may_trap
+    def size(self, container: Node) -> Expression:
+        if types.is_array(container.type):
+            if (length := types.length(container.type)) is None:
+                raise Unsupported("it walks an array of variable length")
+            return integer(length, "i64")
+        return Load(self._fixed_value(self.frame.size(container), types.Scalar("i64", unsigned=True)))
 
-    def _locate(self, node: Node, homes: list[View]) -> bool:
-        """The same for the address of an lvalue."""
-        node = node.bare
-        if node.kind == Kind.DECL_REF_EXPR and node.variable and node.variable not in self._changing:
-            if node.variable.storage_class == StorageClass.REGISTER and node.type.kind == TypeKind.RECORD:
-                raise Unsupported(f"'{node.text}' is a register, and has no address to test")
-            return False
-        if node.kind == Kind.MEMBER_REF_EXPR:
-            member, (owner,) = node.cursor.referenced, node.children
-            packed = member.semantic_parent.type.get_align() < node.type.get_align()
-            if member.is_bitfield() or packed or is_invalid(member):
-                raise Unsupported(f"'{member.spelling}' is a bit-field or packed")
-            if not types.is_pointer(owner.type):
-                return self._locate(owner, homes)
-        elif node.kind != Kind.ARRAY_SUBSCRIPT_EXPR and (node.kind, node.operator) != (
-            Kind.UNARY_OPERATOR,
-            "*",
+    def rows(self, table: Node, member: Node | None, row: Type) -> Rows:
+        """The rows that the elements of `table` point to, or a `member` of each."""
+        fixed, entry = self.frame.value(table), types.pointee(table.type)
+        element, rank = types.element_of(row)
+        is_plain = row.kind == TypeKind.POINTER or (
+            types.is_universal(row.spelling) and row.get_size() in (8, 24)
+        )
+        if (
+            self._is_rule
+            or rank
+            or element.boolean
+            or not is_plain
+            or fixed.target
+            or row.is_volatile_qualified()
         ):
-            raise Unsupported(f"it reaches memory through '{node.text}', which changes", node.location)
-        for child in node.children:
-            self._evaluate(child, homes)
-        return True
+            raise Unsupported("it reads a pointer from memory")
+        text = fixed.text
+        if member:
+            offset = (
+                entry.get_offset(member.cursor.spelling)
+                if member.cursor.referenced.semantic_parent == entry.get_declaration()
+                else -1
+            )
+            if offset < 0 or types.is_reference(member.cursor.referenced.type.get_canonical()):
+                raise Unsupported("it reads a pointer from memory")
+            text = f"((const char *){text} + {offset // 8})"
+        if not (found := next((each for each in self.tables if each.table == text), None)):
+            state = f"smr_table[{len(self.tables)}]"
+            found = Rows(
+                f"(({types.c_name(element.type, element.unsigned)} *){state}.start)",
+                element.type,
+                array_type(element.type, anywhere=False),
+                unsigned=element.unsigned,
+                homes=self._homes(fixed),
+                may_trap=fixed.may_trap,
+                number=len(self.tables),
+                stride=Variable(f"{state}.stride", "index"),
+                table=text,
+                step=entry.get_size(),
+            )
+            self.tables.append(found)
+        return found
 
     def row_length(self, array: Variable, row: Type) -> Expression:
         """How many scalars make up `row`, the type of `array` after some subscripts."""
         if not types.is_array(row):
             return integer(1, "index")
-        if row.kind == TypeKind.CONSTANTARRAY:
-            return binary(
-                "muli", integer(row.element_count, "index"), self.row_length(array, types.pointee(row))
-            )
+        if (count := types.length(row)) is not None:
+            return binary("muli", integer(count, "index"), self.row_length(array, types.pointee(row)))
         bound = re.search(r"\[(\w+)\]|\[", row.spelling)
-        if bound and bound[1] and (declaration := self._scope.constant_named(bound[1])):
-            length = self.named(declaration)
-            widened = cast("index_castui" if length.unsigned else "index_cast", Load(length), "index")
+        declaration = self.frame.scope.constant_named(bound[1]) if bound and bound[1] else None
+        if declaration:
+            length = self.bound.get(declaration) or Load(self.named(declaration))
+            assert not isinstance(length, Element)
+            unsigned = types.scalar(declaration.type.get_canonical()).unsigned
+            widened = cast("index_castui" if unsigned else "index_cast", length, "index")
             return binary("muli", widened, self.row_length(array, types.pointee(row)))
         # The bound was evaluated where the array was declared, and only sizeof remembers it.
-        text, rank = self._rows[array]
-        if array.local or self._is_rule:
+        text, rank = self._rows.get(array, (array.name, 0))
+        if array.local or self._is_rule or self.frame.caller or not rank:
             raise Unsupported(f"the bounds of '{text}' must be constants, or variables that do not change")
         size = width(array.type) // 8
         text = f"(long)(sizeof {text}{'[0]' * (rank - types.element_of(row)[1])} / {size})"
         return Load(self._variables.setdefault(text, Variable(text, "index", may_trap=array.may_trap)))
 
     def is_not_null(self, node: Node) -> Variable:
-        if (
-            text := f"({node.text} != 0)" if not node.operator else f"(({node.text}) != 0)"
-        ) not in self._variables:
-            homes: list[View] = []
-            may_trap = self._evaluate(node, homes)
-            self._variables[text] = Variable(text, "i1", homes=tuple(homes), may_trap=may_trap)
-        return self._variables[text]
+        fixed = self.frame.value(node)
+        return self._fixed_value(fixed.then(f"({fixed.text} != 0)"), types.Scalar("i1"))

@@ -1,12 +1,18 @@
 """Lifts C statements, exactly as written. Anything it does not understand raises Unsupported."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import replace
 from typing import TypeVar
 
-from clang.cindex import Cursor, LinkageKind, TypeKind
+from clang.cindex import Cursor, TypeKind
 
-from smr.c import types
+from pgc.source import Location
+from smr.c import calls, control, inlining, types
+from smr.c.definitions import Definition, Definitions
+from smr.c.fixed import Frame, constant_value
 from smr.c.inputs import Inputs
 from smr.c.operators import (
     ARITHMETIC,
@@ -14,10 +20,13 @@ from smr.c.operators import (
     arithmetic,
     comparison,
     convert,
-    math_op,
+    extreme,
+    negation,
     number,
     operand_of,
+    unary,
 )
+from smr.c.order import Order
 from smr.c.scope import ASSIGNMENTS, Scope
 from smr.c.syntax import Kind, Node
 from smr.c.types import INT, Scalar
@@ -25,46 +34,73 @@ from smr.ir import nodes as n
 from smr.ir.expressions import (
     binary,
     cast,
-    compare,
     from_parts,
     integer,
     is_complex,
     is_float,
-    negated,
     part_of,
     parts,
     real,
-    real_value,
     width,
 )
 from smr.ir.nodes import Block, Element, Expression, Load, Place, Store, Unsupported, Variable
 from smr.ir.walk import has_calls
 
 Result = TypeVar("Result")
-_CONSTANTS = (Kind.INTEGER_LITERAL, Kind.FLOATING_LITERAL, Kind.CHARACTER_LITERAL, Kind.CXX_UNARY_EXPR)
 _ORIGIN = integer(0, "index")
-ELEMENT_TESTS = {"smr_all_finite": "smr.finite", "smr_safe_divisors": "smr.invertible"}
 
 
 class Lifter:
     def __init__(
-        self, statements: Sequence[Node], scope: Scope, *, wrapping: bool = False, is_rule: bool = False
+        self,
+        statements: Sequence[Node],
+        scope: Scope,
+        definitions: Definitions | None = None,
+        *,
+        wrapping: bool = False,
     ):
-        """With `wrapping`, signed overflow is defined, as under -fwrapv."""
-        self.inputs = Inputs(statements, scope, wrapping=wrapping, is_rule=is_rule)
-        self._wrapping, self._is_rule = wrapping, is_rule
+        """A rule has no `definitions`. With `wrapping`, signed overflow is defined, as under -fwrapv."""
+        self.inputs = Inputs(statements, scope, wrapping=wrapping, is_rule=definitions is None)
+        self.definitions, self._wrapping = definitions, wrapping
         self._output: list[n.Statement] = []
         self.callees: dict[str, Cursor] = {}
+        self.order = Order()
+        self.inlined: list[Definition] = []
+        self.active: tuple[Definition, ...] = ()
+        """The calls that the statements are in."""
+        self.result: Variable | None = None
+
+    def inside(self, frame: Frame, definition: Definition) -> Lifter:
+        """The lifter for the body of a call."""
+        lifter = copy(self)
+        lifter.inputs, lifter.active = self.inputs.inside(frame), (*self.active, definition)
+        lifter._output, lifter.result = [], None
+        return lifter
+
+    def emit(self, *statements: n.Statement) -> None:
+        self._output += statements
+
+    def location(self, node: Node) -> Location | None:
+        """What an inlined function does has none, which tells its idioms from the nest's own."""
+        return None if self.active else node.location
 
     def block(self, statements: Sequence[Node | None]) -> Block:
         return self._captured(lambda: self._statements(statements))[0]
 
+    def full_expression(self, node: Node, lift: Callable[[Node], Result]) -> tuple[Block, Result]:
+        outer, self.order = self.order, Order(node)
+        result = self._captured(lambda: lift(node))
+        self.order = outer
+        return result
+
     def _captured(self, lift: Callable[[], Result]) -> tuple[Block, Result]:
         """The side effects of lifting something, apart from the statements so far."""
         outer, self._output = self._output, []
-        result = lift()
-        block, self._output = tuple(self._output), outer
-        return block, result
+        try:
+            result = lift()
+            return tuple(self._output), result
+        finally:
+            self._output = outer
 
     def _without_effects(self, lift: Callable[[], Result]) -> Result:
         effects, result = self._captured(lift)
@@ -83,71 +119,102 @@ class Lifter:
     def _statement(self, node: Node) -> None:
         kind, children = node.kind, node.children
         if kind == Kind.COMPOUND_STMT:
-            self._output += self.block(children)
+            self._statements(children)
         elif kind == Kind.DECL_STMT:
             for declaration in children:
                 self._declaration(declaration)
-        elif kind == Kind.IF_STMT:
-            condition = self.condition(children[0])
-            self._output.append(
-                n.If(condition, self.block(children[1:2]), self.block(children[2:]), location=node.location)
-            )
-        elif kind == Kind.DO_STMT:
-            once = self.block(children[:1])
-            prelude, condition = self._captured(lambda: self._loop_condition(children[1]))
-            self._output.append(n.While(once + prelude, condition, (), location=node.location))
-        elif kind in (Kind.FOR_STMT, Kind.WHILE_STMT):
-            first, test, step, body = (
-                node.for_parts() if kind == Kind.FOR_STMT else (None, children[0], None, children[1])
-            )
-            if test is None:
-                raise Unsupported("a loop has no condition")
-            self._output += self.block([first])
-            prelude, condition = self._captured(lambda: self._loop_condition(test))
-            self._output.append(n.While(prelude, condition, self.block([body, step]), location=node.location))
+        elif kind in control.STATEMENTS:
+            self.emit(*control.STATEMENTS[kind](self, node))
         elif kind.is_expression():
-            self._effect(node.bare)
+            self._discarded(node)
+        elif node.operator == "leave" and children and (result := self.result):
+            effects, value = self.full_expression(children[0], self.value)
+            self.emit(*effects, Store(result, value))
+        elif node.operator == "leave":
+            self._statements(children)
         elif kind != Kind.NULL_STMT:
             raise Unsupported(f"it has a '{kind.name.removesuffix('_STMT').lower()}' statement")
 
     def _declaration(self, node: Node) -> None:
-        if node.kind == Kind.FUNCTION_DECL:
+        if node.kind in (Kind.FUNCTION_DECL, Kind.STATIC_ASSERT):
             return
         if node.kind != Kind.VAR_DECL:
             raise Unsupported("it declares a type")
-        variable, value = self.inputs.named(node.cursor), node.initializer()
+        if value := node.initializer():
+            self.emit(*self.full_expression(value, lambda value: self._initialise(node, value))[0])
+        else:
+            self._declared(node)
+
+    def _declared(self, node: Node) -> Variable:
+        variable = self.inputs.named(node.cursor)
         if variable.memref and "[" in node.type.spelling and types.pointee(node.type).get_size() < 0:
             raise Unsupported("it declares a pointer to an array of variable length")
-        if value and variable.memref:
-            self._output.append(n.Point(variable, self._pointer(value)))
-        elif value:
+        return variable
+
+    def _initialise(self, node: Node, value: Node) -> None:
+        if self.definitions and inlining.needs_binding(node) and self.inputs.frame.scope.owns(node.cursor):
+            inlining.bind(self, node, self, value, is_pure=False)
+        elif (variable := self._declared(node)).memref:
+            self.emit(n.Point(variable, self.pointer(value)))
+        else:
             self._store(variable, self.value(value), node)
 
-    def _effect(self, node: Node) -> None:
+    def _discarded(self, node: Node) -> None:
+        node = node.core
         if node.operator == ",":
             for child in node.children:
-                self._effect(child.bare)
+                self._discarded(child)
+        elif node.is_cast and node.type.kind == TypeKind.VOID:
+            self._discarded(node.children[-1])
+        else:
+            self.emit(*self.full_expression(node, self._effect)[0])
+
+    def _discarded_within(self, node: Node) -> None:
+        """The left of a comma in a larger expression."""
+        node = node.core
+        if node.operator == ",":
+            for child in node.children:
+                self._discarded_within(child)
         elif node.operator in ASSIGNMENTS:
+            self.order.note_assignment(node.children[0].core, self._assignment(node))
+        elif node.is_cast and node.type.kind == TypeKind.VOID:
+            self._discarded_within(node.children[-1])
+        elif has_calls(self.value(node)):
+            raise Unsupported("it calls a function within an expression")
+
+    def _effect(self, node: Node) -> None:
+        if node.operator in ASSIGNMENTS:
             self._assignment(node)
-        elif node.kind == Kind.CSTYLE_CAST_EXPR and node.type.kind == TypeKind.VOID:
-            self._effect(node.children[-1].core)
         elif node.kind == Kind.CALL_EXPR:
-            call = self._call(node)
-            self._output += [n.Do(call, location=node.location)] * has_calls(call)
-        elif not node.variable or node.type.is_volatile_qualified():
+            calls.statement(self, node)
+        elif node.kind != Kind.INTEGER_LITERAL and (not node.variable or node.type.is_volatile_qualified()):
             raise Unsupported("it has a statement that is neither an assignment nor a call")
 
     def _store(self, place: Place, value: Expression, node: Node) -> None:
-        self._output.append(Store(place, value, location=node.location))
+        if place in self.inputs.read_only:
+            raise Unsupported(f"it changes '{place}' in a copy")
+        self.emit(Store(place, value, location=self.location(node)))
+
+    def _assigned(self, target: Node) -> Variable:
+        assert target.variable
+        if self.active and not self.inputs.frame.scope.owns(target.variable):
+            raise Unsupported(f"a function that it calls assigns '{target.text}'")
+        return self.inputs.named(target.variable, target)
 
     def _assignment(self, node: Node) -> Place:
-        target, operator = node.children[0].bare, str(node.operator)
+        target, operator = node.children[0].core, str(node.operator)
         operand = node.children[1] if len(node.children) > 1 else None
         if types.is_pointer(target.type):
             return self._pointer_assignment(target, operator, operand)
-        place, kind = self._place(target), types.scalar(target.type)
+        is_variable = target.variable and target.variable not in self.inputs.bound
+        place = self._assigned(target) if is_variable else self.place(target)
+        kind = types.scalar(target.type)
+        if isinstance(place, Variable) and not is_variable and not place.local:
+            raise Unsupported(f"it assigns '{place}' through '{target.text}'")
         if operand and operator == "=":
-            value = self.value(operand)
+            if self.order.whole is node and inlining.is_steady(place):
+                self.order.whole = operand
+            value = convert(calls.unfused(self, operand, place), types.scalar(operand.type), kind)
         else:
             symbol = operator[:-1] if operand else operator.strip("x")[0]
             # clang has converted the right operand to the type of the computation, except for shifts.
@@ -164,11 +231,11 @@ class Lifter:
         return place
 
     def _pointer_assignment(self, target: Node, operator: str, operand: Node | None) -> Variable:
-        if not target.variable:
+        if not target.variable or target.variable in self.inputs.bound:
             raise Unsupported("it stores a pointer in memory")
-        pointer = self.inputs.named(target.variable)
+        pointer = self._assigned(target)
         if operand and operator == "=":
-            position = self._pointer(operand)
+            position = self.pointer(operand)
         else:
             steps = self._index(operand) if operand else integer(1, "index")
             position = self._advance(Element(pointer, _ORIGIN), target, steps, backwards="-" in operator)
@@ -177,18 +244,21 @@ class Lifter:
 
     def _assignment_value(self, node: Node) -> Variable:
         """A variable that holds the value of an assignment within an expression."""
-        target, postfix = node.children[0].bare, str(node.operator).startswith("x")
-        if not target.variable and (postfix or types.is_pointer(target.type)):
+        target, postfix = node.children[0].core, str(node.operator).startswith("x")
+        if (not target.variable or target.variable in self.inputs.bound) and (
+            postfix or types.is_pointer(target.type)
+        ):
             raise Unsupported("it increments memory within an expression")
         if postfix:
-            old = self.inputs.named(target.variable)
+            old = self._assigned(target)
             copy = self.inputs.copy_of(old)
             self._output.append(
                 n.Point(copy, Element(old, _ORIGIN)) if old.memref else Store(copy, Load(old))
             )
-            self._assignment(node)
+            self.order.note_assignment(target, self._assignment(node))
             return copy
-        if isinstance(place := self._assignment(node), Variable):
+        self.order.note_assignment(target, place := self._assignment(node))
+        if isinstance(place, Variable):
             return place
         store = self._output.pop()
         assert isinstance(store, Store)
@@ -196,15 +266,23 @@ class Lifter:
         self._output += [replace(store, place=copy), replace(store, value=Load(copy))]
         return copy
 
-    def _place(self, node: Node) -> Place:
+    def place(self, node: Node) -> Place:
+        node = node.bare
+        if node.is_implicit_cast and node.type.kind == node.children[0].type.kind:
+            return self.place(node.children[0])
         if node.kind == Kind.DECL_REF_EXPR and node.variable:
-            return self.inputs.named(node.variable)
+            if not isinstance(bound := self.inputs.bound.get(node.variable), Element | None):
+                raise Unsupported(f"it takes the address of '{node.text}'")
+            return bound or self.inputs.named(node.variable, node)
         if node.kind == Kind.MEMBER_REF_EXPR:
-            return Element(self.inputs.field(node), _ORIGIN)
+            field = self.inputs.field(node)
+            return Element(field, _ORIGIN) if field.memref else field
         if node.kind == Kind.ARRAY_SUBSCRIPT_EXPR:
             return self._sum(node.children, backwards=False)
         if node.kind == Kind.UNARY_OPERATOR and node.operator == "*":
-            return self._pointer(node.children[0])
+            return self.pointer(node.children[0])
+        if (definition := calls.definition(self, node)) and types.is_reference(definition.returns):
+            return inlining.inlined_location(self, node, definition, Lifter.place)
         raise Unsupported(f"it uses the expression '{node.text}'", node.location)
 
     def _index(self, node: Node) -> Expression:
@@ -219,40 +297,74 @@ class Lifter:
 
     def _sum(self, operands: list[Node], backwards: bool) -> Element:
         pointer, steps = operands if types.is_pointer(operands[0].type) else reversed(operands)
-        return self._advance(self._pointer(pointer), pointer, self._index(steps), backwards)
+        return self._advance(self.pointer(pointer), pointer, self._index(steps), backwards)
 
-    def _pointer(self, node: Node) -> Element:
+    def pointer(self, node: Node) -> Element:
         """Where a pointer points, or an array starts."""
         node = node.bare
         if not types.is_pointer(node.type):
             raise Unsupported("it makes a pointer from an integer")
         if node.kind == Kind.DECL_REF_EXPR and node.variable:
-            return Element(self.inputs.named(node.variable), _ORIGIN)
-        if node.is_implicit_cast or node.kind == Kind.CSTYLE_CAST_EXPR:
+            if isinstance(bound := self.inputs.bound.get(node.variable), Element):
+                return bound
+            if not types.is_container(node.type):
+                return Element(self.inputs.named(node.variable, node), _ORIGIN)
+        elif node.is_cast:
             if types.same_elements(node.type, node.children[-1].type, implicit=node.is_implicit_cast):
-                return self._pointer(node.children[-1])
+                return self.pointer(node.children[-1])
         elif node.operator in ASSIGNMENTS:
             return Element(self._assignment_value(node), _ORIGIN)
         elif node.kind == Kind.BINARY_OPERATOR and node.operator in ("+", "-"):
             return self._sum(node.children, backwards=node.operator == "-")
+        elif node.operator == "end":
+            (container,) = node.children
+            size = cast("index_castui", self.inputs.size(container), "index")
+            return self._advance(self.pointer(container), container, size, backwards=False)
         elif node.operator == "&" and not types.is_array(node.children[0].type):
-            if isinstance(place := self._place(node.children[0].bare), Element):
+            if isinstance(place := self.place(node.children[0]), Element):
                 return place
             raise Unsupported(f"it takes the address of '{place}'")
+        elif definition := calls.definition(self, node):
+            return inlining.inlined_location(self, node, definition, Lifter.pointer)
         elif types.is_array(node.type) and node.kind != Kind.MEMBER_REF_EXPR:
-            place = self._place(node)
+            place = self.place(node)
             assert isinstance(place, Element)
             return place
-        return Element(self.inputs.fixed_pointer(node), _ORIGIN)
+        try:
+            return Element(self.inputs.fixed_pointer(node), _ORIGIN)
+        except Unsupported:
+            if row := self._row(node):
+                return row
+            raise
+
+    def _row(self, node: Node) -> Element | None:
+        """For `table[i]` and `table[i].member`."""
+        member = node if node.kind == Kind.MEMBER_REF_EXPR else None
+        entry = node.owner.core if member and node.owner else node
+        if member and entry.type.kind != TypeKind.RECORD:
+            return None
+        if entry.operator == "*" and len(entry.children) == 1 and entry.children[0].core.operator == "+":
+            entry = entry.children[0].core
+        elif entry.kind != Kind.ARRAY_SUBSCRIPT_EXPR:
+            return None
+        table, index = (
+            entry.children if types.is_pointer(entry.children[0].type) else reversed(entry.children)
+        )
+        rows = self.inputs.rows(table, member, node.type)
+        return Element(rows, binary("muli", self._index(index), Load(rows.stride)))
 
     def _distance(self, operands: list[Node]) -> Expression:
         if any(types.is_array(types.pointee(each.type)) for each in operands):
             raise Unsupported("it compares or subtracts pointers to arrays")
-        return n.Op("smr.distance", "index", tuple(n.Address(self._pointer(each)) for each in operands))
+        return n.Op("smr.distance", "index", tuple(n.Address(self.pointer(each)) for each in operands))
 
-    def _loop_condition(self, node: Node) -> Expression:
+    def loop_condition(self, node: Node) -> Expression:
         """Pointers that end a loop are in one array, and so a whole number of elements apart."""
         node = node.bare
+        while node.is_implicit_cast and node.type.kind == node.children[0].type.kind == TypeKind.BOOL:
+            node = node.children[0].bare
+        if node.operator == "!":
+            return negation(self.loop_condition(node.children[0]))
         if node.operator in COMPARISONS and types.is_pointer(node.children[0].type):
             return comparison(str(node.operator), self._distance(node.children), _ORIGIN, Scalar("index"))
         return self.condition(node)
@@ -265,11 +377,13 @@ class Lifter:
 
     def condition(self, node: Node) -> Expression:
         node, operator = node.bare, node.bare.operator
+        if node.is_implicit_cast and node.type.kind == TypeKind.BOOL:
+            return self.condition(node.children[0])
         if operator in COMPARISONS and not types.is_pointer(node.children[0].type):
             left, right = map(self.value, node.children)
             return comparison(str(operator), left, right, types.scalar(node.children[0].type))
         if operator == "!":
-            return binary("xori", self.condition(node.children[0]), integer(1, "i1"))
+            return negation(self.condition(node.children[0]))
         if operator in ("&&", "||"):
             left, right = (
                 self.condition(node.children[0]),
@@ -290,12 +404,21 @@ class Lifter:
     def value(self, node: Node) -> Expression:
         node = node.bare
         operator, children, kind = node.operator, node.children, types.scalar(node.type)
-        if node.is_implicit_cast or node.kind == Kind.CSTYLE_CAST_EXPR:
+        if node.is_cast:
             return convert(self.value(children[-1]), types.scalar(children[-1].type), kind)
-        if node.kind in _CONSTANTS or (node.kind == Kind.DECL_REF_EXPR and not node.variable):
-            if (constant := node.constant()) is None:
-                raise Unsupported(f"'{node.text}' is not a constant")
+        if node.kind == Kind.DECL_REF_EXPR and (bound := self.inputs.bound.get(node.variable)):
+            return Load(bound) if isinstance(bound, Element) else bound
+        if (constant := constant_value(node)) is not None:
             return number(constant, kind)
+        if operator == ",":
+            self._discarded_within(children[0])
+            return self.value(children[1])
+        if operator == "size":
+            return self.inputs.size(children[0])
+        if operator in ("min", "max"):
+            return extreme(operator, self.value(children[0]), self.value(children[1]), kind)
+        if operator == "complex":
+            return from_parts(*[*map(self.value, children), *[real(0, part_of(kind.type))] * 2][:2])
         if node.kind == Kind.IMAGINARY_LITERAL:
             return from_parts(*reversed(parts(self.value(children[0]))))
         if operator == "__extension__":
@@ -303,7 +426,7 @@ class Lifter:
         if operator in ("real", "imag") and is_float(kind.type):
             return parts(self.value(children[0]))[operator == "imag"]
         if node.kind == Kind.CALL_EXPR:
-            return self._call(node)
+            return calls.value(self, node)
         if node.kind == Kind.CONDITIONAL_OPERATOR:
             condition = self.condition(children[0])
             return n.Choice(
@@ -320,90 +443,6 @@ class Lifter:
         if node.kind == Kind.BINARY_OPERATOR and operator in ARITHMETIC:
             left, right = (self._operand(child, kind) for child in children)
             return arithmetic(str(operator), left, right, kind, self._wrapping)
-        if operator in ("+", "-", "~"):
-            return self._unary(str(operator), self.value(children[0]), kind)
-        return Load(self._place(node))
-
-    def _unary(self, operator: str, operand: Expression, kind: Scalar) -> Expression:
-        if operator == "~" and is_complex(kind.type):
-            return n.Op("complex.conj", kind.type, (operand,))
-        if operator == "~":
-            return binary("xori", operand, integer(-1, kind.type))
-        if operator == "+":
-            return operand
-        if isinstance(operand, n.Constant):
-            return (
-                real(-real_value(operand), kind.type)
-                if is_float(kind.type)
-                else number(-int(operand.literal), kind)
-            )
-        if is_float(part_of(kind.type)):
-            return negated(operand)
-        return arithmetic("-", number(0, kind), operand, kind, self._wrapping)
-
-    def _call(self, node: Node) -> Expression:
-        callee, *arguments = node.children
-        function = callee.core.cursor.referenced if callee.core.kind == Kind.DECL_REF_EXPR else None
-        if not function or function.kind != Kind.FUNCTION_DECL:
-            raise Unsupported("it calls through a pointer")
-        name, signature = function.spelling, function.type.get_canonical()
-        if name in ELEMENT_TESTS:
-            if len(arguments) != 1:
-                raise Unsupported(f"{name.removeprefix('smr_')} takes one argument")
-            return cast("extui", self._element_test(name, arguments[0].core), "i32")
-        returns = (
-            ""
-            if node.type.kind == TypeKind.VOID or types.is_pointer(node.type)
-            else types.scalar(node.type).type
-        )
-        is_library = function.linkage == LinkageKind.EXTERNAL and not function.get_definition()
-        given = ["" if types.is_pointer(each.type) else types.scalar(each.type).type for each in arguments]
-        if is_library and (op := math_op(name, returns, given)):
-            return n.Op(op, returns, tuple(map(self.value, arguments)))
-        if name == "__builtin_complex":
-            return from_parts(*map(self.value, arguments))
-        if name.startswith(("__builtin_inf", "__builtin_huge_val")):
-            return real(float("inf"), returns)
-        if (
-            signature.kind != TypeKind.FUNCTIONPROTO
-            or signature.is_function_variadic()
-            or name.startswith("__builtin")
-        ):
-            raise Unsupported(f"it calls '{name}', which has no fixed parameters")
-        self.callees[name] = function
-        return n.Call(name, returns, tuple(map(self._argument, arguments)))
-
-    def _argument(self, node: Node) -> Expression:
-        if not types.is_pointer(node.type):
-            return self.value(node)
-        while (node.is_implicit_cast or node.kind == Kind.CSTYLE_CAST_EXPR) and types.is_pointer(
-            node.children[-1].type
-        ):
-            node = node.children[-1].bare
-        target = node.children[0].bare if node.operator == "&" else None
-        if self._is_rule and target and target.kind == Kind.COMPOUND_LITERAL_EXPR:
-            copy = Variable("argument", types.scalar(target.type).type, local=True)
-            if len(values := target.children[-1].children) != 1:
-                raise Unsupported("a compound literal does not hold one number")
-            self._store(copy, self.value(values[0]), node)
-            return n.Address(copy)
-        if self._is_rule and target and target.variable and not types.is_pointer(target.type):
-            return n.Address(self.inputs.named(target.variable))
-        return n.Address(self._pointer(node))
-
-    def _element_test(self, name: str, operand: Node) -> Expression:
-        if name == "smr_all_finite" and not types.is_pointer(operand.type):
-            value = self.value(operand)
-            if is_float(part := part_of(value.type)):
-                numbers = parts(value) if is_complex(value.type) else (value,)
-                sizes = [n.Op("math.absf", part, (each,)) for each in numbers]
-                tests = [compare("olt", size, real(float("inf"), part)) for size in sizes]
-                return binary("andi", *tests) if tests[1:] else tests[0]
-        array = self.inputs.named(operand.variable) if operand.variable else None
-        if array is None or not array.memref or not is_float(part_of(array.type)):
-            if name == "smr_all_finite":
-                raise Unsupported(
-                    "all_finite takes a floating-point value, or a parameter that points to some"
-                )
-            raise Unsupported("safe_divisors takes a parameter that points to floating-point numbers")
-        return n.Op(ELEMENT_TESTS[name], "i1", (n.Memref(array),))
+        if operator in ("+", "-", "~", "conj"):
+            return unary(str(operator), self.value(children[0]), kind, self._wrapping)
+        return Load(self.place(node))

@@ -8,15 +8,17 @@ from smr.ir.expressions import (
     compare,
     from_parts,
     integer,
+    integer_predicate,
     is_complex,
     is_float,
+    negated,
     part_of,
     parts,
     real,
     real_value,
     width,
 )
-from smr.ir.nodes import Constant, Expression, Op
+from smr.ir.nodes import Choice, Constant, Expression, Op
 
 # By operator: for floating-point, signed and unsigned operands.
 ARITHMETIC = {
@@ -39,6 +41,7 @@ COMPARISONS = {
     ">": ("ogt", "sgt", "ugt"),
     ">=": ("oge", "sge", "uge"),
 }
+_OPPOSITES = {"eq": "ne", "ne": "eq", "lt": "ge", "ge": "lt", "gt": "le", "le": "gt"}
 _SAME_NAME = "acos asin atan atan2 cbrt ceil copysign cos cosh erf exp exp2 expm1 floor log log10 log1p log2"
 # By the name of the version for double.
 MATH = {
@@ -86,6 +89,39 @@ def comparison(operator: str, left: Expression, right: Expression, kind: Scalar)
         tests = (compare(COMPARISONS[operator][0], *pair) for pair in pairs)
         return binary("andi" if operator == "==" else "ori", *tests)
     return compare(COMPARISONS[operator][_column(kind)], left, right)
+
+
+def negation(condition: Expression) -> Expression:
+    """That of a comparison of integers is another, which can end a loop."""
+    if isinstance(condition, Op) and condition.name == "arith.cmpi":
+        predicate = integer_predicate(condition)
+        return compare(predicate[:-2] + _OPPOSITES[predicate[-2:]], *condition.operands)
+    return binary("xori", condition, integer(1, "i1"))
+
+
+def extreme(name: str, left: Expression, right: Expression, kind: Scalar) -> Expression:
+    """`std::min` or `std::max`, which give their first argument if either is a NaN."""
+    if not is_float(kind.type):
+        return Choice(comparison("<" if name == "min" else ">", left, right, kind), left, right)
+    return Choice(comparison("<" if name == "min" else ">", right, left, kind), right, left)
+
+
+def unary(operator: str, operand: Expression, kind: Scalar, wrapping: bool) -> Expression:
+    if operator in ("~", "conj") and is_complex(kind.type):
+        return Op("complex.conj", kind.type, (operand,))
+    if operator == "~":
+        return binary("xori", operand, integer(-1, kind.type))
+    if operator == "+":
+        return operand
+    if isinstance(operand, Constant):
+        return (
+            real(-real_value(operand), kind.type)
+            if is_float(kind.type)
+            else number(-int(operand.literal), kind)
+        )
+    if is_float(part_of(kind.type)):
+        return negated(operand)
+    return arithmetic("-", number(0, kind), operand, kind, wrapping)
 
 
 def number(value: float, kind: Scalar) -> Expression:

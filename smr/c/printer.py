@@ -22,6 +22,12 @@ class Patch:
     statements: list[str]
 
 
+def guarded(conditions: list[str], statements: list[str]) -> list[str]:
+    *tests, last = conditions or ["1"]
+    guard = [*(f"{test} &&" for test in tests), f"{last}) {{"]
+    return [f"if ({guard[0]}", *(f"    {test}" for test in guard[1:]), *indented(statements), "}"]
+
+
 def print_plan(function: ir.Operation, arguments: list[Variable], callee: Callee) -> Patch:
     printer = Printer(_C({each.name: each.offset_in for each in arguments if each.offset_in}), callee)
     for value, variable in zip(function.regions[0].blocks[0].arguments, arguments, strict=True):
@@ -37,7 +43,7 @@ def print_plan(function: ir.Operation, arguments: list[Variable], callee: Callee
         else:
             printer.texts[value] = Text(variable.name, name, PREFIX if variable.type == "index" else POSTFIX)
     conditions, statements = printer.plan(function)
-    counters = [f"long {', '.join(printer.counters)};"] if printer.counters else []
+    counters = [f"long {', '.join(f'{each} = 0' for each in printer.counters)};"] if printer.counters else []
     return Patch([condition.within(5) for condition in conditions], counters + statements)
 
 
@@ -97,7 +103,8 @@ class _C:
         return self._scan("smr_invertible", view, 1)
 
     def declaration(self, name: str, type_: str, value: Text | None = None) -> list[str]:
-        return [f"const {c_name(type_)} {name} = {value};" if value else f"{c_name(type_)} {name};"]
+        """Always with a value, which a constexpr function needs."""
+        return [f"const {c_name(type_)} {name} = {value};" if value else f"{c_name(type_)} {name} = 0;"]
 
     def assignment(self, target: Text, value: Text) -> str:
         if array := self._pointers.get(target.text):

@@ -1,4 +1,4 @@
-"""A preprocessed C file: its functions, and the statements in them that may be rewritten.
+"""A preprocessed C or C++ file: its functions, and the statements in them that may be rewritten.
 
 The text comes from the user's own compiler, so its macros and types are the ones that count.
 """
@@ -6,12 +6,14 @@ The text comes from the user's own compiler, so its macros and types are the one
 import os
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
 from pgc.source import SourceError
+from smr.c import library, templates
+from smr.c.definitions import Definitions
 from smr.c.lifter import Lifter
 from smr.c.scope import LOOPS, Scope
 from smr.c.syntax import Kind, Node, Unit, presumed_location
@@ -36,6 +38,17 @@ _GCC_FLOATS = (
     "_Float64x=long double",
     "_Float128=long double",
 )
+# gcc's way to count in a template, and clang's, which is no longer.
+_GCC_SEQUENCES = {
+    b"integer_sequence<_Tp, __integer_pack(_Num)...>": b"__make_integer_seq<integer_sequence,_Tp,_Num>",
+    b"using __type = _Index_tuple<__integer_pack(_Num)...>": b"SMR_INDEX_TUPLE",
+}
+_GCC_NAMES = (
+    "__float80=long double",
+    "SMR_INDEX_TUPLE=template <class, size_t... smr_i> using smr_tuple = _Index_tuple<smr_i...>; "
+    "using __type = __make_integer_seq<smr_tuple, size_t, _Num>",
+)
+HAS_LOOP = re.compile(rb"\b(?:for|while)\b")
 
 
 @dataclass(frozen=True)
@@ -47,6 +60,9 @@ class Dialect:
     wrapping: bool = False
     threaded: bool = False
     """OpenMP or OpenACC directives are obeyed."""
+    interposable: bool = False
+    """The loader may replace a function that the file exports."""
+    is_cxx: bool = False
 
 
 @dataclass(frozen=True)
@@ -60,6 +76,12 @@ class Pragma:
 class Procedure:
     node: Node
     directives: list[Pragma]
+    instance: str | None = None
+    """For an instance of a template: the compile-time test that tells it from the others."""
+
+    @property
+    def symbol(self) -> str:
+        return symbol_of(self.node)
 
     @cached_property
     def scope(self) -> Scope:
@@ -86,15 +108,32 @@ class Statement:
     procedure: Procedure
 
 
+def symbol_of(function: Node) -> str:
+    is_mangled = function.unit.is_cxx and function.kind == Kind.FUNCTION_DECL
+    return str(
+        function.cursor.mangled_name if is_mangled else function.cursor.spelling * (not function.unit.is_cxx)
+    )
+
+
 class Program:
     def __init__(self, text: bytes, dialect: Dialect) -> None:
         self.text, self._dialect = text, dialect
         self._pragmas = [Pragma(*match.span(), os.fsdecode(match[1])) for match in _PRAGMA.finditer(text)]
         # glibc leaves these types to gcc, which has them built in. Arithmetic on long double is never lifted.
         builtin_floats = () if b"typedef float _Float32;" in text else _GCC_FLOATS
-        flags = ["-undef", "-Wno-everything", *(f"-D{each}" for each in builtin_floats), *dialect.flags]
-        self.unit = Unit(_HIDDEN.sub(lambda match: b" " * len(match[0]), text), flags)
+        macros = (*builtin_floats, *_GCC_NAMES * dialect.is_cxx)
+        flags = ["-undef", "-Wno-everything", *(f"-D{each}" for each in macros), *dialect.flags]
+        text = _HIDDEN.sub(lambda match: b" " * len(match[0]), text)
+        for old, new in _GCC_SEQUENCES.items() if dialect.is_cxx else ():
+            text = text.replace(old, new.ljust(len(old)))
+        self.unit = Unit(text, flags, cxx=library.lowered if dialect.is_cxx else None)
         self.functions = self.unit.functions()
+        self._sites: dict[bool, list[list[Site[Statement]]]] = {}
+        self.definitions = Definitions(self.unit, self._is_plain, interposable=dialect.interposable)
+
+    def _is_plain(self, function: Node) -> bool:
+        faulty = any(function.start <= at < function.end for at in self.errors)
+        return not faulty and not self._directives_between(function.start, function.end)
 
     @cached_property
     def errors(self) -> dict[int, SourceError]:
@@ -107,19 +146,30 @@ class Program:
 
     def sites(self, *, only_loops: bool) -> list[list[Site[Statement]]]:
         """The bodies of the functions that libclang understood."""
+        if only_loops not in self._sites:
+            self._sites[only_loops] = []
+            for procedure in self._procedures(only_loops):
+                with suppress(RecursionError):
+                    self._sites[only_loops].append(self._block(procedure.node.children[-1], procedure))
+        return self._sites[only_loops]
+
+    def _procedures(self, only_loops: bool) -> Iterator[Procedure]:
         faulty = {at: [f for f in self.functions if f.start <= at < f.end] for at in self.errors}
         if not all(faulty.values()):
-            return []
-        has_loop = re.compile(rb"\b(?:for|while)\b").search
-        blocks = []
-        for function in self.functions:
-            if any(function in owners for owners in faulty.values()):
+            return
+        sound = [f for f in self.functions if not any(f in owners for owners in faulty.values())]
+        found: list[tuple[Node, str | None]] = [(function, None) for function in sound]
+        if self.unit.is_cxx:
+            found += templates.instances(sound, self.unit, HAS_LOOP)
+        for function, instance in found:
+            if only_loops and not HAS_LOOP.search(self.text, function.start, function.end):
                 continue
-            if not only_loops or has_loop(self.text, function.start, function.end):
-                procedure = Procedure(function, self._directives_between(function.start, function.end))
-                with suppress(RecursionError):
-                    blocks.append(self._block(function.children[-1], procedure))
-        return blocks
+            may_have_lambdas = self.unit.is_cxx and b"[" in self.text[function.start : function.end]
+            inside = function.descendants() if may_have_lambdas else ()
+            for node in (function, *(each for each in inside if each.kind == Kind.LAMBDA_EXPR)):
+                body = node.children[-1] if node.children else node
+                if body.kind == Kind.COMPOUND_STMT and self.text[body.start : body.start + 1] in (b"{", b"<"):
+                    yield Procedure(node, self._directives_between(function.start, function.end), instance)
 
     def _block(self, body: Node, procedure: Procedure) -> list[Site[Statement]]:
         sites = []
@@ -135,6 +185,10 @@ class Program:
                 inner = []
             elif node.kind == Kind.COMPOUND_STMT:
                 inner = [node]
+            elif node.kind == Kind.CXX_TRY_STMT:
+                inner = node.children[:1]
+            elif node.kind == Kind.IF_STMT and not node.has_plain_condition:
+                inner = [each for each in node.children if each.kind == Kind.COMPOUND_STMT]
             elif node.kind in (Kind.IF_STMT, Kind.DO_STMT):
                 inner = node.children[1:] if node.kind == Kind.IF_STMT else node.children[:1]
             else:
@@ -166,7 +220,7 @@ class Program:
 
     def lift(self, run: Sequence[Statement]) -> Block:
         roots = [statement.node for statement in run]
-        lifter = Lifter(roots, run[0].procedure.scope, wrapping=self._dialect.wrapping)
+        lifter = Lifter(roots, run[0].procedure.scope, self.definitions, wrapping=self._dialect.wrapping)
         block = lifter.block(roots)
         _check_call_order(block)
         self._check_directives(roots, lifter)

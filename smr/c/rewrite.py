@@ -11,12 +11,14 @@ from importlib.resources import files
 
 from mlir import ir
 
-from smr.c import types
-from smr.c.printer import Patch, print_plan
-from smr.c.program import Program, Statement
+from smr.c import rows, types
+from smr.c.inlining import needs_binding
+from smr.c.printer import Patch, guarded, print_plan
+from smr.c.program import Program, Statement, symbol_of
 from smr.c.syntax import Kind, Node
 from smr.ir.nodes import Unsupported
 from smr.mlir.plugin import new_context, quoted
+from smr.printing.language import indented
 from smr.rules.pfa import Automaton, SourceText
 from smr.search import Candidate, Match, Nest, search
 
@@ -38,31 +40,77 @@ def rewrite(
 ) -> Rewritten:
     """Patches keep every line's number, unless they are to be `readable` and have lines of their own."""
 
-    def lift(run: Sequence[Statement]) -> Nest:
-        block = program.lift(run)
-        _hoisted_declarations(run)
-        return Nest(block, run[0].procedure.node.cursor.spelling)
-
-    names = ", ".join(quoted(function.cursor.spelling) for function in program.functions)
-    sites = program.sites(only_loops=automaton.single_loops)
-    winners = search(sites, lift, automaton, new_context(), f"smr.defined = [{names}]")
-    matches = [match for winner in winners for match in winner.matches]
+    program.definitions.kept = automaton.calls
+    winners = _winners(program, automaton)
+    matches = [match for winner in winners for match in winner.matches if _is_own(match)]
     callees = _Callees(automaton, link_name)
     edits = [
         edit
         for winner in winners
-        if any(match.replaced for match in winner.matches)
+        if any(match.replaced for match in winner.matches) and _can_call(winner, program, automaton)
         for edit in _edits(program, winner, callees.print(winner), readable)
     ]
     if not edits:
         return Rewritten(None, matches, [])
     pieces, position = [], 0
-    for start, end, text in sorted(
-        [*edits, *([] if readable else [_prelude(program, callees)])], key=lambda e: e[:2]
-    ):
+    edits += [] if readable else [_prelude(program, callees)]
+    # Where one patch ends and the next begins, the end comes first.
+    for start, end, text in sorted(edits, key=lambda edit: (*edit[:2], not edit[2].lstrip().startswith("}"))):
         pieces += [program.text[position:start], os.fsencode(text)]
         position = end
     return Rewritten(b"".join([*pieces, program.text[position:]]), matches, list(callees.texts.values()))
+
+
+def _winners(program: Program, automaton: Automaton) -> list[Candidate[Statement]]:
+    """A nest over row pointers may hold other winners, which serve when its rows do not."""
+    over_rows: dict[Statement, Nest] = {}
+
+    def lift(run: Sequence[Statement]) -> Nest:
+        if run[0].procedure.instance and any(each.node.kind == Kind.DECL_STMT for each in run):
+            raise Unsupported("a declaration in a template cannot move")
+        nest = Nest(program.lift(run), run[0].procedure.symbol)
+        _hoisted_declarations(run)
+        if rows.tables_in(nest.block):
+            over_rows.update({run[0]: nest} if len(run) == 1 else {})
+            raise Unsupported("it reads pointers from memory")
+        return nest
+
+    def lifted_over_rows(run: Sequence[Statement]) -> Nest:
+        if len(run) > 1 or run[0] not in over_rows or not rows.may_pay(over_rows[run[0]].block):
+            raise Unsupported("it needs no table of rows")
+        return over_rows[run[0]]
+
+    names = ", ".join(quoted(symbol_of(function)) for function in program.functions)
+    sites, context = program.sites(only_loops=automaton.single_loops), new_context()
+    defined = f"smr.defined = [{names}]"
+    plain = list(filter(_has_own_match, search(sites, lift, automaton, context, defined)))
+    found = search(sites, lifted_over_rows, automaton, context, defined) if over_rows else []
+    runs = [_span(each) for each in plain if len(each.sites) > 1]
+    return plain + [
+        each
+        for each in filter(_has_own_match, found)
+        if rows.is_worthwhile(each) and not any(start <= _span(each)[0] < end for start, end in runs)
+    ]
+
+
+def _can_call(candidate: Candidate[Statement], program: Program, automaton: Automaton) -> bool:
+    """A replacement that is kept as C text is for C only."""
+    return not program.unit.is_cxx or not any(
+        f"@{symbol}" in str(candidate.plan) for symbol in automaton.texts
+    )
+
+
+def _span(candidate: Candidate[Statement]) -> tuple[int, int]:
+    return candidate.sites[0].source.node.start, candidate.sites[-1].source.node.end
+
+
+def _has_own_match(candidate: Candidate[Statement]) -> bool:
+    return any(map(_is_own, candidate.matches))
+
+
+def _is_own(match: Match) -> bool:
+    """An idiom that lies wholly in a called function is that function's business, and has no location."""
+    return bool(match.location and match.location.file != "-")
 
 
 class _Callees:
@@ -70,6 +118,7 @@ class _Callees:
 
     def __init__(self, automaton: Automaton, link_name: Callable[[str], str]) -> None:
         self._automaton, self._link_name = automaton, link_name
+        self.has_rows = False
         self.prototypes: dict[str, str] = {}
         self.texts: dict[str, SourceText] = {}
 
@@ -82,7 +131,9 @@ class _Callees:
                 else self._declare(symbol, call, candidate)
             )
 
-        return print_plan(candidate.plan, candidate.function.arguments, name)
+        patch = print_plan(candidate.plan, candidate.function.arguments, name)
+        self.has_rows |= bool(rows.tables_in(candidate.form.body))
+        return patch
 
     def _declare(self, symbol: str, call: ir.Operation, candidate: Candidate[Statement]) -> str:
         assert candidate.module
@@ -108,7 +159,9 @@ class _Callees:
 
 def _prelude(program: Program, callees: _Callees) -> Edit:
     """On the line after the opening markers, from which the compiler learns the file's name."""
-    runtime = re.sub(r"/\*.*?\*/", "", (files("smr.c") / "runtime.h").read_text(), flags=re.DOTALL)
+    headers = ["runtime.h", *["rows.h"] * callees.has_rows, *["members.h"] * program.unit.is_cxx]
+    runtime = "".join((files("smr.c") / name).read_text() for name in headers)
+    runtime = re.sub(r"/\*.*?\*/", "", runtime, flags=re.DOTALL)
     marker = re.search(rb'^# \d+ "<built-in>".*\n', program.text, re.MULTILINE)
     at = marker.end() if marker else 0
     return at, at, " ".join([*runtime.split(), *callees.prototypes.values()]) + "\n"
@@ -124,8 +177,17 @@ def _hoisted_declarations(run: Sequence[Statement]) -> tuple[str, list[Edit]]:
     hoisted, edits = [], []
     for statement in (node for node in declarations if node.kind == Kind.DECL_STMT):
         for declaration in statement.children:
-            if declaration.kind != Kind.VAR_DECL or types.is_pointer(declaration.type):
+            if (
+                declaration.kind != Kind.VAR_DECL
+                or types.is_pointer(declaration.type)
+                or needs_binding(declaration)
+            ):
                 raise Unsupported("it declares more than numbers")
+            after_name = first.unit.spell(declaration.cursor.location.offset, declaration.end)
+            if first.unit.is_cxx and (
+                declaration.type.is_const_qualified() or not re.fullmatch(r"\w+\s*(?:=[^{]*)?", after_name)
+            ):
+                raise Unsupported("a declaration does not read as an assignment")
             name = declaration.cursor.spelling
             earlier = first.unit.spell(first.start, declaration.cursor.location.offset)
             if re.search(rf"\b{re.escape(name)}\b", earlier) or run[0].procedure.scope.is_exposed(
@@ -149,7 +211,7 @@ def _hoisted_declarations(run: Sequence[Statement]) -> tuple[str, list[Edit]]:
 
 def _end_of(node: Node, program: Program) -> int:
     """libclang's ranges stop short of the semicolon after an expression."""
-    while node.kind in (Kind.FOR_STMT, Kind.WHILE_STMT, Kind.IF_STMT):
+    while node.kind in (Kind.FOR_STMT, Kind.WHILE_STMT, Kind.IF_STMT, Kind.CXX_FOR_RANGE_STMT):
         node = node.children[-1]
     return (
         program.after_gap(node.end) + 1
@@ -158,18 +220,31 @@ def _end_of(node: Node, program: Program) -> int:
     )
 
 
+def _may_be_constant(function: Node) -> bool:
+    """Whether the compiler itself may run it."""
+    head = function.unit.text[function.start : function.children[-1].start]
+    return function.kind == Kind.LAMBDA_EXPR or bool(re.search(rb"\bconst(?:expr|eval)\b", head))
+
+
 def _edits(program: Program, candidate: Candidate[Statement], patch: Patch, readable: bool) -> list[Edit]:
     run = [site.source for site in candidate.sites]
     first = run[0].node
     declarations, edits = _hoisted_declarations(run)
-    *tests, last = patch.conditions or ["1"]
-    guard = [
-        f"{'    ' if number else 'if ('}{test}"
-        for number, test in enumerate([*(f"{t} &&" for t in tests), f"{last}) {{"])
-    ]
-    lines = [*guard, *(f"  {line}" for line in patch.statements), "} else {"]
+    procedure = run[0].procedure
+    conditions = patch.conditions
+    if program.unit.is_cxx and _may_be_constant(procedure.node):
+        conditions = ["!__builtin_is_constant_evaluated()", *conditions]
+    has_rows = bool(rows.tables_in(candidate.form.body))
+    if has_rows or procedure.instance:
+        work = [*patch.statements, "smr_done = 1;"]
+        lines = rows.guarded(candidate, conditions, work) if has_rows else guarded(conditions, work)
+        if procedure.instance:
+            lines = [f"if constexpr ({procedure.instance}) {{", *indented(lines), "}"]
+        lines, ending = ["{", *indented(["int smr_done = 0;", *lines, "if (!smr_done) {"])], "} }"
+    else:
+        lines, ending = [*guarded(conditions, patch.statements)[:-1], "} else {"], "}"
     newline = "\n" + " " * (first.location.column - 1) if readable else " "
-    opening, closing = declarations + newline.join([*lines, ""]), f"{newline}}}"
+    opening, closing = declarations + newline.join([*lines, ""]), newline + ending
     start, end = first.start, _end_of(run[-1].node, program)
     if pragmas := program.pragmas_before(first):
         # A pragma needs its own line, and stays with its loop. The marker takes the new line back.

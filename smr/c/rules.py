@@ -14,7 +14,8 @@ from clang.cindex import LinkageKind, TypeKind
 from pgc.pat import Code, Rule
 from pgc.source import Location, SourceError, read_text
 from smr.c import types
-from smr.c.lifter import ELEMENT_TESTS, Lifter
+from smr.c.calls import ELEMENT_TESTS
+from smr.c.lifter import Lifter
 from smr.c.scope import Scope
 from smr.c.syntax import Kind, Node, Unit, presumed_location
 from smr.ir import nodes as n
@@ -50,7 +51,7 @@ class _Wrapper:
     def __post_init__(self) -> None:
         self.body = self.function.children[-1].children
         self.declarations = [child for child in self.function.children if child.kind == Kind.PARM_DECL]
-        self.lifter = Lifter(self.body, Scope(self.function), is_rule=True)
+        self.lifter = Lifter(self.body, Scope(self.function))
         if self.function.cursor.result_type.get_canonical().kind != TypeKind.VOID:
             raise self.error("a rule's function must return void; to give a result, assign to a parameter")
         try:

@@ -1,14 +1,16 @@
 """What a whole function says about its variables: who can reach them, and where they are still needed."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from clang.cindex import Cursor, StorageClass
+from clang.cindex import Cursor, StorageClass, TLSKind, TypeKind
 
-from smr.c.syntax import Kind, Node
+from smr.c import types
+from smr.c.syntax import FUNCTIONS, Kind, Node
 
-LOOPS = (Kind.FOR_STMT, Kind.WHILE_STMT, Kind.DO_STMT)
+LOOPS = (Kind.FOR_STMT, Kind.WHILE_STMT, Kind.DO_STMT, Kind.CXX_FOR_RANGE_STMT)
 ASSIGNMENTS = {"=", "*=", "/=", "%=", "+=", "-=", "<<=", ">>=", "&=", "^=", "|=", "x++", "x--", "++x", "--x"}
 Span = tuple[int, int]
 
@@ -30,12 +32,13 @@ class _Read:
 
 
 def assigned_variable(node: Node) -> Cursor | None:
-    return node.children[0].bare.variable if node.operator in ASSIGNMENTS else None
+    return node.children[0].core.variable if node.operator in ASSIGNMENTS else None
 
 
 def is_automatic(variable: Cursor) -> bool:
-    in_function = variable.kind == Kind.PARM_DECL or variable.semantic_parent.kind == Kind.FUNCTION_DECL
-    return in_function and variable.storage_class not in (StorageClass.STATIC, StorageClass.EXTERN)
+    in_function = variable.kind == Kind.PARM_DECL or variable.semantic_parent.kind in FUNCTIONS
+    lasting = variable.storage_class in (StorageClass.STATIC, StorageClass.EXTERN)
+    return in_function and not lasting and variable.tls_kind == TLSKind.NONE
 
 
 class Scope:
@@ -46,11 +49,30 @@ class Scope:
         self._named: dict[str, set[Cursor]] = defaultdict(set)
         self._reads: dict[Cursor, list[_Read]] = defaultdict(list)
         self._labels: list[int] = []
+        self._own: set[Cursor] = set()
+        self._captured: set[Cursor] = set()
+        self.function = function
+        self.declared_names: set[str] = set()
         self._visit(function, {}, ())
+        if function.unit.is_cxx:
+            self._find_references(function, consumed=True)
+
+    def owns(self, variable: Cursor) -> bool:
+        """Whether each call of the function makes the variable anew."""
+        return variable in self._own
+
+    def keeps_its_value(self, variable: Cursor) -> bool:
+        fixed = variable.type.get_canonical().is_const_qualified()
+        return self.owns(variable) and (
+            fixed or not (variable in self._modified or variable in self._escaped)
+        )
+
+    def is_unique(self, variable: Cursor) -> bool:
+        return self._named[variable.spelling] == {variable}
 
     def is_exposed(self, variable: Cursor) -> bool:
         """Whether a pointer or another function can reach it."""
-        return variable in self._escaped or not is_automatic(variable)
+        return variable in self._escaped or variable in self._captured or not self.owns(variable)
 
     def is_live_after(self, variable: Cursor, start: int, end: int) -> bool:
         """Whether a value that the text in that range leaves in the variable may be read."""
@@ -68,13 +90,17 @@ class Scope:
     def _visit(self, node: Node, assigned: dict[Cursor, int], loops: tuple[Span, ...]) -> None:
         """`assigned` says where each variable was last assigned for certain."""
         kind, children = node.kind, node.children
+        if kind.is_declaration():
+            self.declared_names.add(node.cursor.spelling)
         if kind == Kind.DECL_REF_EXPR and (variable := node.variable):
             at = assigned.get(variable, -1)
             self._reads[variable].append(_Read(at, node.start, next((s for s in loops if s[0] >= at), None)))
             self._named[variable.spelling].add(variable)
         elif kind in (Kind.VAR_DECL, Kind.PARM_DECL):
             self._named[node.cursor.spelling].add(node.cursor)
-            if any(child.kind.is_attribute() for child in children):
+            if is_automatic(node.cursor):
+                self._own.add(node.cursor)
+            if types.is_reference(node.type) or any(child.kind.is_attribute() for child in children):
                 self._escaped.add(node.cursor)
         elif kind in (Kind.LABEL_STMT, Kind.CASE_STMT, Kind.DEFAULT_STMT):
             self._labels.append(node.start)
@@ -99,6 +125,32 @@ class Scope:
         for child in children:
             self._visit(child, assigned, loops)
 
+    def _find_references(self, node: Node, consumed: bool) -> None:
+        """C++ binds references without a sign. A variable escapes unless it is only read or assigned."""
+        kind, children = node.kind, node.children
+        if kind == Kind.DECL_REF_EXPR and node.variable:
+            is_class = node.type.kind == TypeKind.RECORD and types.library_class(node.type) not in (
+                "complex",
+                "iterator",
+            )
+            if is_class or not consumed:
+                self._escaped.add(node.variable)
+        elif kind == Kind.LAMBDA_EXPR and node is not self.function:
+            inside = list(node.descendants())
+            own = {each.cursor for each in inside if each.kind.is_declaration()}
+            self._captured |= {each.variable for each in inside if each.variable} - own
+        elif kind == Kind.CXX_FOR_RANGE_STMT and ";" in (
+            head := node.unit.spell(node.start, children[0].start)
+        ):
+            # libclang hides the statement that may start a range-for.
+            self._escaped.update(
+                each for name in re.findall(r"\w+", head) for each in self._own if each.spelling == name
+            )
+        elif kind == Kind.VAR_DECL and types.is_reference(node.type) and (value := node.initializer()):
+            self._find_references(value.core, consumed=False)
+        for position, child in enumerate(children):
+            self._find_references(child, _consumes(node, position, consumed))
+
     def _visit_block(
         self, block: list[Node], outer: dict[Cursor, int], loops: tuple[Span, ...], in_switch: bool = False
     ) -> None:
@@ -108,6 +160,39 @@ class Scope:
                 assigned, statement = dict(outer), statement.children[-1]
             self._visit(statement, assigned, loops)
             assigned |= _assignments(statement)
+
+
+def _consumes(node: Node, position: int, consumed: bool) -> bool:
+    """Whether no reference to a child outlives a node, given the same of the node itself."""
+    if node.is_implicit_cast:
+        # A conversion that adds no qualifier gives a value.
+        return consumed or not (node.type.is_const_qualified() or node.type.is_volatile_qualified())
+    if node.operator in ASSIGNMENTS:
+        return consumed or position > 0 or node.operator in ("x++", "x--")
+    if node.kind in (Kind.PAREN_EXPR, Kind.CONDITIONAL_OPERATOR) or node.operator in (
+        ",",
+        "min",
+        "max",
+        "__extension__",
+        "real",
+        "imag",
+    ):
+        return consumed
+    if node.operator:
+        return node.operator not in ("&", ".*") or (node.operator == "&" and len(node.children) == 2)
+    if node.kind.is_statement():
+        return node.kind not in (Kind.RETURN_STMT, Kind.ASM_STMT)
+    return node.kind in (
+        Kind.CXX_UNARY_EXPR,
+        Kind.LAMBDA_EXPR,
+        Kind.ARRAY_SUBSCRIPT_EXPR,
+    ) and not _is_init_capture(node, position)
+
+
+def _is_init_capture(node: Node, position: int) -> bool:
+    return node.kind == Kind.LAMBDA_EXPR and "=" in node.unit.spell(
+        node.start + 2, node.children[position].start
+    )
 
 
 def _possible_objects(operand: Node) -> list[Node]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, cached_property
 from importlib.resources import files
 from typing import Any
@@ -22,6 +22,16 @@ _BINARY = (
     *(None, ".*", "->*", "*", "/", "%", "+", "-", "<<", ">>", "<=>", "<", ">", "<=", ">=", "==", "!="),
     *("&", "^", "|", "&&", "||", "=", "*=", "/=", "%=", "+=", "-=", "<<=", ">>=", "&=", "^=", "|=", ","),
 )
+FUNCTIONS = (Kind.FUNCTION_DECL, Kind.CXX_METHOD, Kind.CONSTRUCTOR, Kind.DESTRUCTOR, Kind.CONVERSION_FUNCTION)
+CLASSES = (Kind.STRUCT_DECL, Kind.CLASS_DECL, Kind.UNION_DECL)
+TEMPLATES = (Kind.FUNCTION_TEMPLATE, Kind.CLASS_TEMPLATE, Kind.CLASS_TEMPLATE_PARTIAL_SPECIALIZATION)
+_CASTS = (
+    Kind.CSTYLE_CAST_EXPR,
+    Kind.CXX_STATIC_CAST_EXPR,
+    Kind.CXX_FUNCTIONAL_CAST_EXPR,
+    Kind.CXX_CONST_CAST_EXPR,
+    Kind.CXX_REINTERPRET_CAST_EXPR,
+)
 _DIRECTIVE = re.compile(rb"^[ \t]*#.*$", re.MULTILINE)
 
 
@@ -34,6 +44,9 @@ def _library() -> Any:
         ("getCursorUnaryOperatorKind", [cindex.Cursor], ctypes.c_int),
         ("getPresumedLocation", [cindex.SourceLocation, text, number, number], None),
         ("isInvalidDeclaration", [cindex.Cursor], ctypes.c_uint),
+        ("Cursor_isFunctionInlined", [cindex.Cursor], ctypes.c_uint),
+        ("getCursorVisibility", [cindex.Cursor], ctypes.c_int),
+        ("getOffsetOfBase", [cindex.Cursor, cindex.Cursor], ctypes.c_longlong),
         ("Cursor_Evaluate", [cindex.Cursor], pointer),
         ("Cursor_getVarDeclInitializer", [cindex.Cursor], cindex.Cursor),
         ("EvalResult_getKind", [pointer], ctypes.c_int),
@@ -63,26 +76,77 @@ def is_invalid(declaration: cindex.Cursor) -> bool:
     return bool(_library().clang_isInvalidDeclaration(declaration))
 
 
+def is_inline(function: cindex.Cursor) -> bool:
+    return bool(_library().clang_Cursor_isFunctionInlined(function))
+
+
+def is_hidden(function: cindex.Cursor) -> bool:
+    """Whether its visibility is hidden or protected."""
+    return _library().clang_getCursorVisibility(function) in (1, 2)
+
+
+def offset_of_base(derived: cindex.Cursor, base: cindex.Cursor) -> int:
+    """In bits, and negative if unknown."""
+    return int(_library().clang_getOffsetOfBase(derived, base))
+
+
+def _is_in_template(function: cindex.Cursor) -> bool:
+    """Whether it is a member of a class template, as it is written."""
+    parent = function.semantic_parent
+    while parent and parent.kind in CLASSES:
+        parent = parent.semantic_parent
+    return bool(parent and parent.kind in TEMPLATES)
+
+
 class Unit:
     """One parsed text. Offsets count its bytes."""
 
-    def __init__(self, text: bytes, flags: Sequence[str], name: str = "input.c") -> None:
-        self.text, self.name = text, name
+    def __init__(
+        self,
+        text: bytes,
+        flags: Sequence[str],
+        name: str = "input.c",
+        *,
+        cxx: Callable[[Node], Node] | None = None,
+    ) -> None:
+        """For C++, `cxx` may put another node in the place of each."""
+        self.text, self.name, self.is_cxx, self.lowered = text, name, cxx is not None, cxx
         resources = str(files("clang") / "native" / "resource")
-        arguments = ["-x", "c", "-resource-dir", resources, "-ferror-limit=0", "-fno-spell-checking", *flags]
+        arguments = [
+            "-x",
+            "c++" if cxx else "c",
+            "-resource-dir",
+            resources,
+            "-ferror-limit=0",
+            "-fno-spell-checking",
+            *flags,
+        ]
         self._unit = cindex.Index.create().parse(name, list(map(os.fsencode, arguments)), [(name, text)])
 
     def errors(self) -> list[cindex.Diagnostic]:
         return [each for each in self._unit.diagnostics if each.severity >= cindex.Diagnostic.Error]
 
+    @cached_property
+    def declarations(self) -> list[cindex.Cursor]:
+        """Those outside system headers, also in namespaces and classes."""
+        found: list[cindex.Cursor] = []
+        pending = [self._unit.cursor]
+        kinds = {kind.value for kind in (*FUNCTIONS, *TEMPLATES)}
+        scopes = (Kind.NAMESPACE, Kind.LINKAGE_SPEC, Kind.FRIEND_DECL, *CLASSES) if self.is_cxx else ()
+        kinds.update(kind.value for kind in scopes)
+        while pending:
+            for cursor in pending.pop().get_children():
+                if cursor._kind_id in kinds and not cursor.location.is_in_system_header:
+                    (pending if cursor.kind in scopes else found).append(cursor)
+        return found
+
     def functions(self) -> list[Node]:
-        """The definitions outside system headers."""
+        """The definitions outside system headers and templates."""
+        found = (each for each in self.declarations if each.kind in FUNCTIONS and each.is_definition())
         return [
             Node(cursor, self)
-            for cursor in self._unit.cursor.get_children()
-            if cursor._kind_id == Kind.FUNCTION_DECL.value
-            and not cursor.location.is_in_system_header
-            and cursor.is_definition()
+            for cursor in dict.fromkeys(found)
+            if not self.is_cxx or not _is_in_template(cursor)
         ]
 
     def location_at(self, offset: int) -> Location:
@@ -102,7 +166,16 @@ class Node:
 
     @cached_property
     def children(self) -> list[Node]:
-        return [Node(child, self.unit) for child in self.cursor.get_children()]
+        children = [Node(child, self.unit) for child in self.cursor.get_children()]
+        return list(map(self.unit.lowered, children)) if self.unit.lowered else children
+
+    def recast(
+        self, kind: Kind, children: Sequence[Node], operator: str | None = None, **answers: Any
+    ) -> Node:
+        """The same text, read as another construct."""
+        node = Node(self.cursor, self.unit)
+        vars(node).update(kind=kind, children=list(children), operator=operator, **answers)
+        return node
 
     def descendants(self) -> Iterator[Node]:
         stack = [self]
@@ -142,7 +215,73 @@ class Node:
     def variable(self) -> cindex.Cursor | None:
         """The variable that this node declares or names."""
         declaration = self.cursor.referenced if self.kind == Kind.DECL_REF_EXPR else self.cursor
-        return declaration if declaration.kind in (Kind.VAR_DECL, Kind.PARM_DECL) else None
+        # A structured binding is unexposed.
+        kinds = (Kind.VAR_DECL, Kind.PARM_DECL, Kind.UNEXPOSED_DECL)
+        return declaration if declaration and declaration.kind in kinds else None
+
+    @cached_property
+    def callee(self) -> cindex.Cursor | None:
+        """The function that a call names."""
+        if not self.unit.is_cxx and self.children[0].core.kind != Kind.DECL_REF_EXPR:
+            return None
+        function = (self if self.unit.is_cxx else self.children[0].core).cursor.referenced
+        if not function or function.kind not in FUNCTIONS:
+            return None
+        # libclang names `f` also for the outer call in `f()()`.
+        return function if function.kind == Kind.CONSTRUCTOR or self._callee_position is not None else None
+
+    @cached_property
+    def _callee_position(self) -> int | None:
+        """Among the children. That of an operator may follow the first operand."""
+        for position, child in enumerate(self.children[:2]):
+            if child.core.kind in (Kind.DECL_REF_EXPR, Kind.MEMBER_REF_EXPR):
+                named = child.core.cursor.referenced
+                if (
+                    named
+                    and named.kind in FUNCTIONS
+                    and (not position or named.spelling.startswith("operator"))
+                ):
+                    return position
+        return None
+
+    def call_parts(self) -> tuple[Node | None, list[Node]]:
+        """The object of a method or a pointer to it, unless that is an implicit `this`; and the arguments."""
+        assert self.callee
+        operands = [child for child in self.children if child.kind.is_expression()]
+        if self.callee.kind == Kind.CONSTRUCTOR:
+            return None, operands
+        named = operands.pop(self._callee_position or 0).core
+        if named.kind == Kind.MEMBER_REF_EXPR:
+            return named.owner, operands
+        extra = len(operands) > len(list(self.callee.get_arguments())) and self.callee.kind == Kind.CXX_METHOD
+        return (operands[0], operands[1:]) if extra else (None, operands)
+
+    @property
+    def owner(self) -> Node | None:
+        """What stands before the `.` or `->` of a member."""
+        first = self.children[0] if self.children else None
+        return first if first and first.kind.is_expression() and first.start == self.start else None
+
+    @cached_property
+    def is_cast(self) -> bool:
+        """Written or not. One to a reference reads the same bytes as another type, and does not count."""
+        if self.kind not in _CASTS:
+            return self.is_implicit_cast
+        operand = self.children[-1]
+        if not self.unit.is_cxx:
+            return True
+        names = [child.cursor.type.get_canonical().spelling for child in self.children[:-1]]
+        head = self.unit.spell(self.start, operand.start)
+        return operand.kind.is_expression() and not re.search("&|decltype", "".join([head, *names]))
+
+    @cached_property
+    def has_plain_condition(self) -> bool:
+        """Whether an `if` has a condition and nothing else between its parentheses."""
+        return not self.unit.is_cxx or (
+            len(self.children) > 1
+            and self.children[0].kind.is_expression()
+            and self.unit.spell(self.children[0].end, self.children[1].start).strip() == ")"
+        )
 
     @cached_property
     def is_implicit_cast(self) -> bool:

@@ -12,7 +12,7 @@ from mlir import ir
 from pgc.command import write_output
 from pgc.source import FileError, Location
 from smr.ir.nodes import Block, Unsupported
-from smr.launcher.arguments import FORTRAN_SUFFIXES, Command
+from smr.launcher.arguments import CXX_SUFFIXES, FORTRAN_SUFFIXES, Command
 from smr.launcher.fortran import forbids_rewriting, is_flang, read_fortran
 from smr.launcher.patching import read_program
 from smr.launcher.running import LauncherError
@@ -27,11 +27,21 @@ Lifted = Iterator[tuple[Location, str, NormalForm | Exception]]
 
 def main(options: Namespace) -> int:
     start, suffix = Location(str(options.file), 1, 1), options.file.suffix.lower()
-    if not options.file.is_file() or suffix not in (".c", ".h", ".i", *FORTRAN_SUFFIXES):
-        problem = "expected a C or Fortran file" if options.file.exists() else "there is no such file"
+    if not options.file.is_file() or suffix not in (
+        ".c",
+        ".h",
+        ".i",
+        ".hpp",
+        *CXX_SUFFIXES,
+        *FORTRAN_SUFFIXES,
+    ):
+        problem = "expected a C, C++ or Fortran file" if options.file.exists() else "there is no such file"
         raise FileError(start, problem)
     is_fortran = suffix in FORTRAN_SUFFIXES
-    compiler = (os.environ.get("FC") or "gfortran") if is_fortran else (os.environ.get("CC") or "cc")
+    variable, default = (
+        ("FC", "gfortran") if is_fortran else ("CXX", "c++") if _is_cxx(options.file) else ("CC", "cc")
+    )
+    compiler = os.environ.get(variable) or default
     try:
         command = Command([*shlex.split(compiler), *options.flags])
         loops = (_fortran_loops if is_fortran else _c_loops)(command, options.file)
@@ -62,15 +72,19 @@ def main(options: Namespace) -> int:
     return 0
 
 
+def _is_cxx(path: Path) -> bool:
+    return path.suffix in (".hpp", *CXX_SUFFIXES)
+
+
 def _c_loops(command: Command, path: Path) -> Lifted | None:
-    if (program := read_program(command, str(path))) is None:
+    if (program := read_program(command, str(path), "c++" if _is_cxx(path) else "c")) is None:
         return None
     if program.errors:
         raise next(iter(program.errors.values()))
     return _outermost(
         program.sites(only_loops=True),
         lambda loop: program.lift([loop]),
-        lambda loop: (loop.node.location, loop.procedure.node.cursor.spelling),
+        lambda loop: (loop.node.location, loop.procedure.node.cursor.spelling or "lambda"),
     )
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 MAX_RESPONSE_DEPTH = 16
 FORTRAN_SUFFIXES = (".f", ".for", ".ftn", ".fpp", ".f90", ".f95", ".f03", ".f08")
+CXX_SUFFIXES = (".cpp", ".cc", ".cxx", ".c++", ".cp", ".C", ".CPP")
 _WRAPPERS = {"ccache", "sccache", "distcc", "icecc"}
 _WITH_VALUE = {
     "-A", "-B", "-D", "-F", "-I", "-J", "-L", "-MF", "-MJ", "-MQ", "-MT", "-T", "-U", "-Xassembler",
@@ -59,6 +60,11 @@ _FOR_LIBCLANG = (
     "-fpack-struct",
     "-fms-ext",
     "-mms-bit",
+    "-fvisibility=",
+    "-fchar8_t",
+    "-fno-char8_t",
+    "-fno-operator-names",
+    "-fno-access-control",
 )
 _FOR_LINKER_PROBE = (
     "-m32",
@@ -152,7 +158,7 @@ class Command:
 
     @property
     def sources(self) -> list[int]:
-        """The positions of the C and Fortran files that may be rewritten."""
+        """The positions of the C, C++ and Fortran files that may be rewritten."""
         outputs = self.values("-o", "--output")
         files = [each.words[0] for each in self.arguments if each.language]
         # The command may run twice, which a stream would not survive.
@@ -166,18 +172,30 @@ class Command:
             return []
         if any(map(self.is_on, _FORBIDS_REWRITING)):
             return []
-        by_suffix = "++" not in Path(self.compiler).name
         return [
-            position
-            for position, each in enumerate(self.arguments)
-            if each.language == "c"
-            or each.is_fortran
-            or (each.language == "none" and by_suffix and each.words[0].endswith(".c"))
+            position for position, each in enumerate(self.arguments) if each.is_fortran or self.dialect(each)
         ]
 
+    def dialect(self, source: Argument) -> str | None:
+        """Either "c" or "c++", if it is one of those."""
+        if source.language != "none":
+            return source.language if source.language in ("c", "c++") else None
+        if source.words[0].endswith(".c"):
+            return "c++" if "++" in Path(self.compiler).name else "c"
+        return "c++" if source.words[0].endswith(CXX_SUFFIXES) else None
+
     @property
-    def libclang_flags(self) -> tuple[str, ...]:
-        return tuple(self._words(*_FOR_LIBCLANG))
+    def is_interposable(self) -> bool:
+        """Whether the code may go into a shared library whose functions the loader can replace."""
+        is_shared = self.is_on("PIC") or self.is_on("pic") or "-shared" in self.flags
+        return is_shared and self.is_on("semantic-interposition", True)
+
+    def libclang_flags(self, language: str) -> tuple[str, ...]:
+        """gcc ignores a standard that is for the other language."""
+        words = self._words(*_FOR_LIBCLANG)
+        return tuple(
+            each for each in words if not each.startswith("-std=") or ("++" in each) == ("++" in language)
+        )
 
     @property
     def target_command(self) -> list[str]:
@@ -206,7 +224,8 @@ class Command:
             if position in patched and each.is_fortran:
                 words.append(str(patched[position]))
             elif position in patched:
-                words += ["-x", "cpp-output", str(patched[position]), "-x", str(each.language)]
+                language = "c++-cpp-output" if self.dialect(each) == "c++" else "cpp-output"
+                words += ["-x", language, str(patched[position]), "-x", str(each.language)]
             elif fortran and each.is_fortran and preprocesses:
                 words += ["-x", "f95-cpp-input", *each.words, "-x", "none"]
             elif not each.flag.startswith((*dropped, *(("-cpp", *_MODULE_FOLDER) if fortran else ()))):

@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from pgc.source import Location, SourceError
-from smr.c.program import Dialect, Program
+from smr.c.program import HAS_LOOP, Dialect, Program
 from smr.launcher.arguments import Command
 from smr.launcher.blas import Blas, find_blas, is_routine
 from smr.launcher.running import MAX_PREPROCESSED_MIB, LauncherError, run_quietly
@@ -28,6 +28,8 @@ _UNEXPANDED_PRAGMA = re.compile(
     re.MULTILINE,
 )
 _WRAPPING = re.compile(rb"optimize_*\s*\(?[^)\n]*(?:wrapv|no-strict-overflow)")
+_MARKER = re.compile(rb'\n# \d+ ".*"([ \d]*)(?=\n)')
+_MODULES = re.compile(rb"\n(?:export )?(?:module|import)\b[^\n=(]*;")
 _APPENDED = b"typedef int smr_appended_text;"
 
 
@@ -40,21 +42,33 @@ class Outcome:
     """Of the files that could not be read."""
 
 
-def read_program(command: Command, source: str) -> Program | None:
+def read_program(
+    command: Command, source: str, language: str = "c", *, only_loops: bool = False
+) -> Program | None:
     """None if the file must be left alone."""
-    text = run_quietly(command.preprocessing(source))
+    text = run_quietly(command.preprocessing(source, language=language))
+    if language == "c++" and (_MODULES.search(text) or (only_loops and not _has_own_loops(text))):
+        return None
     if len(text) > MAX_PREPROCESSED_MIB << 20 or _STRICT_FLOATS.search(text):
         return None
     # A compiler may leave the macros in a pragma for later, when their definitions are gone.
     if words := {word for line in _UNEXPANDED_PRAGMA.findall(text) for word in re.findall(rb"\w+", line)}:
-        definitions = run_quietly(command.preprocessing("-dD", source))
+        definitions = run_quietly(command.preprocessing("-dD", source, language=language))
         if words.intersection(re.findall(rb"^#define (\w+)", definitions, re.MULTILINE)):
             return None
     wrapping = (
         command.is_on("wrapv") or not command.is_on("strict-overflow", True) or bool(_WRAPPING.search(text))
     )
     threaded = any(map(command.is_on, ("openmp", "openmp-simd", "openacc")))
-    return Program(text, Dialect(command.libclang_flags, wrapping, threaded))
+    flags = command.libclang_flags(language)
+    return Program(text, Dialect(flags, wrapping, threaded, command.is_interposable, language == "c++"))
+
+
+def _has_own_loops(text: bytes) -> bool:
+    """Outside system headers, which take long to parse."""
+    first, *rest = _MARKER.split(text)
+    own = (piece for flags, piece in zip(rest[::2], rest[1::2], strict=True) if b"3" not in flags)
+    return any(map(HAS_LOOP.search, (first, *own)))
 
 
 def patch_sources(command: Command, pfa: Path | None, folder: Path) -> Outcome:
@@ -78,7 +92,8 @@ def patch_sources(command: Command, pfa: Path | None, folder: Path) -> Outcome:
             if command.arguments[position].is_fortran:
                 _patch_fortran(command, position, automaton, link_name, folder, outcome)
                 continue
-            program = read_program(command, source)
+            language = str(command.dialect(command.arguments[position]))
+            program = read_program(command, source, language, only_loops=automaton.single_loops)
             if not program or (
                 automaton.single_loops and not any(map(loops_in, program.sites(only_loops=True)))
             ):

@@ -1,0 +1,88 @@
+"""Lifts `memset` to zero and `memcpy` as the loops that they are, so that a nest with one can be split."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from smr.c import types
+from smr.c.operators import arithmetic, comparison, convert, number
+from smr.c.syntax import Node
+from smr.ir import nodes as n
+from smr.ir.expressions import binary, cast, integer, width
+from smr.ir.nodes import Element, Expression, Load, Store, Unsupported, Variable
+from smr.ir.walk import has_calls
+
+if TYPE_CHECKING:
+    from smr.c.lifter import Lifter
+
+_SIZE = types.Scalar("i64", unsigned=True)
+_LONG = types.Scalar("i64")
+
+
+def counted_loop(count: Expression, body: Callable[[Expression], n.Block]) -> n.Block:
+    """`count` is a size_t, and `body` is given the index. The loop has no location."""
+    counter = Variable("element", "i64", local=True)
+    advance = Store(counter, arithmetic("+", Load(counter), integer(1, "i64"), _LONG, False))
+    test = comparison("<", Load(counter), count, _SIZE)
+    return Store(counter, integer(0, "i64")), n.While(
+        (), test, (*body(cast("index_cast", Load(counter), "index")), advance)
+    )
+
+
+def _moved(start: Element, steps: Expression) -> Element:
+    return Element(start.base, binary("addi", start.offset, steps))
+
+
+def lift_memory_call(lifter: Lifter, name: str, arguments: list[Node]) -> bool:
+    """Says whether it is one."""
+    name = name.removeprefix("__builtin_")
+    if name not in ("memset", "memcpy") or len(arguments) != 3:
+        return False
+    target = _typed(lifter, arguments[0])
+    source = _typed(lifter, arguments[1]) if name == "memcpy" else None
+    kind = types.Scalar(target.type, target.base.unsigned)
+    if source and source.type != target.type:
+        raise Unsupported("it copies between arrays of different types")
+    if not source and lifter.value(arguments[1]) != integer(0, "i32"):
+        raise Unsupported("it fills memory with bytes other than 0")
+    size = convert(lifter.value(arguments[2]), types.scalar(arguments[2].type), _SIZE)
+    count = _divided(size, width(kind.type) // 8)
+    if count is None or has_calls((count, target, source)):
+        raise Unsupported(f"the size that it gives {name} is not a multiple of an element's")
+    # The arguments are evaluated once, and the loop may overwrite what they read.
+    total = Variable("count", "i64", unsigned=True, local=True)
+    lifter.emit(Store(total, count))
+    target, source = _pinned(lifter, target), source and _pinned(lifter, source)
+
+    def body(index: Expression) -> n.Block:
+        return (Store(_moved(target, index), Load(_moved(source, index)) if source else number(0, kind)),)
+
+    lifter.emit(*counted_loop(Load(total), body))
+    return True
+
+
+def _pinned(lifter: Lifter, start: Element) -> Element:
+    pointer = lifter.inputs.copy_of(start.base)
+    lifter.emit(n.Point(pointer, start))
+    return Element(pointer, integer(0, "index"))
+
+
+def _typed(lifter: Lifter, node: Node) -> Element:
+    while node.bare.is_cast and types.is_pointer(node.bare.children[-1].type):
+        node = node.bare.children[-1]
+    if not types.is_pointer(node.type) or types.innermost(node.type).spelling.endswith("void"):
+        raise Unsupported("it fills or copies memory of no known type")
+    return lifter.pointer(node)
+
+
+def _divided(size: Expression, divisor: int) -> Expression | None:
+    if divisor == 1:
+        return size
+    if isinstance(size, n.Constant):
+        return None if int(size.literal) % divisor else integer(int(size.literal) // divisor, size.type)
+    if isinstance(size, n.Op) and size.name == "arith.muli":
+        for first, second in (size.operands, size.operands[::-1]):
+            if (quotient := _divided(first, divisor)) is not None:
+                return binary("muli", quotient, second)
+    return None
