@@ -127,11 +127,11 @@ static __inline__ int smr_in_place(smr_rows *table) {
   return 1;
 }
 
-static __inline__ smr_span smr_span_of_rows(const smr_rows *table, long first, long last) {
+static __inline__ smr_span smr_span_of_box(const smr_rows *table) {
   smr_span span;
-  span.low = smr_row(table, first) + table->left * table->bytes;
-  span.high = smr_row(table, last) + (table->right + 1) * table->bytes;
-  span.written = table->written, span.hidden = table->packed;
+  span.low = smr_row(table, table->top) + table->left * table->bytes;
+  span.high = smr_row(table, table->bottom) + (table->right + 1) * table->bytes;
+  span.written = table->written, span.hidden = 0;
   return span;
 }
 
@@ -178,24 +178,10 @@ static __inline__ int smr_apart(smr_span *spans, long count) {
   return 1;
 }
 
-/* `spans` has room for those that were noted, one for each table and one for each of its rows. */
-static __inline__ int smr_independent(const smr_layout *all, smr_span *spans, int by_rows) {
-  const smr_rows *table;
-  long count = all->span_count, row;
-  __builtin_memmove(spans, all->spans, count * sizeof *spans);
-  for (table = all->tables; table < all->tables + all->table_count; table++) {
-    if (!table->bytes)
-      continue;
-    spans[count++] = smr_span_of_pointers(table);
-    if (!by_rows)
-      spans[count++] = smr_span_of_rows(table, table->top, table->bottom);
-    for (row = table->top; by_rows && row <= table->bottom; row++)
-      spans[count++] = smr_span_of_rows(table, row, row);
-  }
-  return smr_apart(spans, count);
-}
+typedef enum { smr_measure, smr_copy_in, smr_copy_out } smr_action;
 
-static __inline__ void smr_transfer(const smr_region *region, int back) {
+/* Visits each run of adjacent elements. To measure is to widen the span of its row in `rows`. */
+static __inline__ void smr_visit(const smr_region *region, smr_action action, smr_span *rows) {
   const smr_rows *table = region->table;
   long u, v, bytes = table->bytes;
   for (u = 0; u < region->count; u++) {
@@ -204,11 +190,43 @@ static __inline__ void smr_transfer(const smr_region *region, int back) {
     for (v = 0; v < length; v += run) {
       long row = region->row + u * region->down[0] + v * region->across[0];
       long column = region->column + u * region->down[1] + v * region->across[1];
-      char *theirs = (char *)(smr_row(table, row) + column * bytes);
-      char *ours = (char *)((unsigned long)table->start + (row * table->stride + column) * bytes);
-      __builtin_memcpy(back ? theirs : ours, back ? ours : theirs, run * bytes);
+      unsigned long theirs = smr_row(table, row) + column * bytes;
+      unsigned long ours = (unsigned long)table->start + (row * table->stride + column) * bytes;
+      if (action == smr_copy_in)
+        __builtin_memcpy((void *)ours, (void *)theirs, run * bytes);
+      else if (action == smr_copy_out)
+        __builtin_memcpy((void *)theirs, (void *)ours, run * bytes);
+      else {
+        smr_span *span = rows + (row - table->top);
+        span->low = !span->high || theirs < span->low ? theirs : span->low;
+        span->high = theirs + run * bytes > span->high ? theirs + run * bytes : span->high;
+        span->written |= (int)region->written, span->hidden = table->packed;
+      }
     }
   }
+}
+
+/* `spans` has room for those that were noted, and for each table's pointers and its box or rows. */
+static __inline__ int smr_independent(const smr_layout *all, smr_span *spans, int by_rows) {
+  const smr_rows *table;
+  long count = all->span_count, i;
+  __builtin_memmove(spans, all->spans, count * sizeof *spans);
+  for (table = all->tables; table < all->tables + all->table_count; table++) {
+    long height = table->bottom - table->top + 1;
+    if (!table->bytes)
+      continue;
+    spans[count++] = smr_span_of_pointers(table);
+    if (!by_rows) {
+      spans[count++] = smr_span_of_box(table);
+      continue;
+    }
+    __builtin_memset(spans + count, 0, height * sizeof *spans);
+    for (i = 0; i < all->region_count; i++)
+      if (all->regions[i].table == table)
+        smr_visit(all->regions + i, smr_measure, spans + count);
+    count += height;
+  }
+  return smr_apart(spans, count);
 }
 
 static __inline__ long smr_packed_bytes(const smr_rows *table) {
@@ -237,7 +255,7 @@ static __inline__ int smr_pack(smr_layout *all, long rows) {
     }
   for (i = 0; i < all->region_count; i++)
     if (all->regions[i].table->packed)
-      smr_transfer(all->regions + i, 0);
+      smr_visit(all->regions + i, smr_copy_in, 0);
   return 1;
 }
 
@@ -273,7 +291,7 @@ static __inline__ void smr_close(smr_layout *all, int done) {
   long i;
   for (i = 0; done && i < all->region_count; i++)
     if (all->regions[i].table->packed && all->regions[i].written)
-      smr_transfer(all->regions + i, 1);
+      smr_visit(all->regions + i, smr_copy_out, 0);
   __asm__ __volatile__("" : : "r"(all) : "memory");
   __builtin_free(all->memory);
 }
