@@ -8,7 +8,7 @@ from clang.cindex import Cursor, LinkageKind, TypeKind
 
 from smr.c import inlining, types
 from smr.c.definitions import Definition
-from smr.c.memory import lift_memory_call
+from smr.c.memory import lift_algorithm, lift_memory_call
 from smr.c.operators import convert, math_op
 from smr.c.syntax import Kind, Node
 from smr.ir import nodes as n
@@ -57,6 +57,8 @@ def _library_name(lifter: Lifter, node: Node) -> str:
 def statement(lifter: Lifter, node: Node) -> None:
     if found := definition(lifter, node):
         inlining.inlined_statement(lifter, node, found)
+    elif node.operator == "algorithm":
+        lift_algorithm(lifter, node)
     elif not (name := _library_name(lifter, node)) or not lift_memory_call(
         lifter, name, node.call_parts()[1]
     ):
@@ -82,6 +84,8 @@ def unfused(lifter: Lifter, node: Node, target: Place) -> Expression:
 def value(lifter: Lifter, node: Node) -> Expression:
     if found := definition(lifter, node):
         return inlining.inlined_value(lifter, node, found)
+    if node.operator == "algorithm" and (result := lift_algorithm(lifter, node)):
+        return result
     if not (function := node.callee):
         raise Unsupported("it calls through a pointer")
     name, signature, arguments = function.spelling, function.type.get_canonical(), node.call_parts()[1]
@@ -108,7 +112,7 @@ def value(lifter: Lifter, node: Node) -> Expression:
         raise Unsupported(f"it calls '{name}', which has no fixed parameters")
     # The patch calls it by name, which in C++ or in another function may mean something else.
     is_wanted = lifter.definitions and name in lifter.definitions.kept and _is_library(function)
-    if lifter.active or (node.unit.is_cxx and not is_wanted):
+    if lifter.is_inlined or (node.unit.is_cxx and not is_wanted):
         raise Unsupported(f"it calls '{name}', whose effects are unknown")
     lifter.callees[name] = function
     return n.Call(name, returns, tuple(_argument(lifter, each) for each in arguments))

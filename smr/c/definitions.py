@@ -8,8 +8,8 @@ from functools import cached_property
 from clang.cindex import Cursor, LinkageKind, Type, TypeKind
 
 from smr.c import types
-from smr.c.scope import ASSIGNMENTS, Scope
-from smr.c.syntax import Kind, Node, Unit, is_hidden, is_inline, is_invalid
+from smr.c.scope import Scope
+from smr.c.syntax import ASSIGNMENTS, Kind, Node, Unit, is_hidden, is_inline, is_invalid
 
 MAX_FUNCTION_BYTES = 8000
 _HARMLESS_ATTRIBUTE = re.compile(
@@ -105,6 +105,8 @@ class Definitions:
             return bool(target and not scope.is_exposed(target))
         if node.kind != Kind.CALL_EXPR or not node.callee:
             return True
+        if node.operator == "algorithm":
+            return bool(node.callee.spelling == "inner_product")
         if definition := self.of(node.callee):
             return definition.is_pure
         # Of the other functions that are lifted, only those that take a pointer change anything.

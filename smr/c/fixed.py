@@ -8,10 +8,12 @@ from __future__ import annotations
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from clang.cindex import AccessSpecifier, Cursor, StorageClass, Type, TypeKind
 
 from smr.c import types
+from smr.c.definitions import Definition, Definitions
 from smr.c.members import member_offset, qualified_name
 from smr.c.scope import Scope, is_automatic
 from smr.c.syntax import Kind, Node, is_invalid
@@ -26,6 +28,7 @@ CONSTANTS = (
     Kind.CXX_UNARY_EXPR,
 )
 MAX_TEXT = 2000
+MAX_CALL_DEPTH = 8
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,12 @@ class Alias:
     is_object: bool
     is_copy: bool = False
 
+    def checked(self) -> Alias:
+        """Raises Unsupported now if it is not fixed, as its side effects would be lost if it went unused."""
+        _ = self.fixed
+        return self
+
+    @cached_property
     def fixed(self) -> Fixed:
         if not self.is_object:
             return self.frame.value(self.node)
@@ -106,6 +115,7 @@ class Frame:
     changing: Collection[Cursor]
     position: int
     """Where the nest starts."""
+    definitions: Definitions | None
     caller: Frame | None = None
     this: Alias | None = None
     aliases: dict[Cursor, Alias] = field(default_factory=dict)
@@ -115,6 +125,46 @@ class Frame:
     @property
     def top(self) -> Frame:
         return self.caller.top if self.caller else self
+
+    def enter(self, call: Node, definition: Definition) -> Frame:
+        """The frame of a call, whose parameters are still to be bound."""
+        function, (owner, arguments) = definition.node, call.call_parts()
+        if len(arguments) != len(definition.parameters) or self._depth > MAX_CALL_DEPTH:
+            raise Unsupported(f"it calls '{function.cursor.spelling}' recursively, or with too few arguments")
+        frame = Frame(definition.scope, (), self.position, self.definitions, self)
+        start = function.cursor.semantic_parent.location.offset
+        if owner and function.unit.text[start : start + 1] == b"[":
+            if owner.core.kind != Kind.DECL_REF_EXPR or not (closure := owner.core.variable):
+                raise Unsupported("it calls a lambda that has no name")
+            # Only a lambda that is made and called in one run of a function has that run's variables.
+            if (
+                not self.caller
+                and self.scope.owns(closure)
+                and closure.extent.start.offset < start < closure.extent.end.offset
+            ):
+                frame.captures = function.unit.spell(start + 1, function.unit.text.index(b"]", start)).strip()
+        elif owner:
+            frame.this = Alias(owner, self, is_object=owner.type.kind == TypeKind.RECORD).checked()
+        elif function.kind != Kind.FUNCTION_DECL and not function.cursor.is_static_method():
+            frame.this = Alias(call.recast(Kind.CXX_THIS_EXPR, ()), self, is_object=False)
+        return frame
+
+    @property
+    def _depth(self) -> int:
+        return self.caller._depth + 1 if self.caller else 0
+
+    def _returned(self, call: Node) -> tuple[Frame, Node, bool]:
+        """For a function that is one `return`: its frame, that expression, and whether it is a reference."""
+        definition = self.definitions.of(call.callee) if self.definitions and call.callee else None
+        if not definition or [each.kind for each in definition.body.children] != [Kind.RETURN_STMT]:
+            raise Unsupported(f"it reaches memory through '{call.text}', which may change", call.location)
+        frame = self.enter(call, definition)
+        for parameter, argument in zip(definition.parameters, call.call_parts()[1], strict=True):
+            type_ = types.referent(parameter.type)
+            if type_.kind != argument.type.kind and not types.is_pointer(type_):
+                raise Unsupported("an argument does not have its parameter's type")
+            frame.aliases[parameter.cursor] = Alias(argument, self, type_.kind == TypeKind.RECORD).checked()
+        return frame, definition.body.children[0].children[0], types.is_reference(definition.returns)
 
     def name(self, node: Node) -> str:
         """Of a variable that is not the inlined function's own."""
@@ -154,9 +204,12 @@ class Frame:
             and (alias := self.aliases.get(node.variable))
             and not alias.is_object
         ):
-            return alias.fixed()
+            return alias.fixed
         if unary and node.operator == "&":
             return self._address(self.object(children[0]))
+        if node.kind == Kind.CALL_EXPR and node.type.kind != TypeKind.RECORD:
+            frame, result, _ = self._returned(node)
+            return frame.value(result)
         if node.operator == "size":
             return self.size(children[0])
         if node.operator in _PURE_OPERATORS and not (unary and node.operator == "*"):
@@ -227,9 +280,10 @@ class Frame:
         )
         decayed = declared is not None and not name and not types.is_reference(declared)
         loaded = found.then(found.text + types.POINTER_OF.get(name, ""))
-        if types.is_array(type_) and not decayed:
-            if found.is_copy:
-                raise Unsupported(f"the array '{node.text}' is part of a copy")
+        is_array = types.is_array(type_) and not decayed
+        if found.is_copy and (is_array or (types.is_container(type_) and name != "span")):
+            raise Unsupported(f"the array '{node.text}' is a copy")
+        if is_array:
             return loaded
         size = (
             found.record.type.get_size() if found.record else 8 if types.is_array(type_) else type_.get_size()
@@ -249,9 +303,7 @@ class Frame:
             )
         if not self.this:
             raise Unsupported("a lambda uses `this`")
-        return (
-            self.this.fixed() if self.this.is_object else self._target(self.this.fixed(), self.this.node.type)
-        )
+        return self.this.fixed if self.this.is_object else self._target(self.this.fixed, self.this.node.type)
 
     def object(self, node: Node) -> Fixed:
         """Where an lvalue is."""
@@ -264,7 +316,11 @@ class Frame:
             return self._member(node)
         if node.kind == Kind.UNARY_OPERATOR and node.operator == "*":
             return self._target(self.value(node.children[0]), node.children[0].type)
-        if node.kind == Kind.ARRAY_SUBSCRIPT_EXPR:
+        if node.kind == Kind.CALL_EXPR:
+            frame, result, is_reference = self._returned(node)
+            found = frame.object(result)
+            return replace(found, is_copy=found.is_copy or not is_reference)
+        if node.kind == Kind.ARRAY_SUBSCRIPT_EXPR and node.operator != "at":
             first, second = map(self._operand, node.children)
             if any(each.target and each.target.record != _record(node.type) for each in (first, second)):
                 raise Unsupported("it subscripts a pointer to a base class")
@@ -283,7 +339,7 @@ class Frame:
 
     def _variable(self, node: Node, variable: Cursor) -> Fixed:
         if (alias := self.aliases.get(variable)) and alias.is_object:
-            return alias.fixed()
+            return alias.fixed
         if variable.canonical in self.top.changing or (self.caller and self.scope.owns(variable)):
             raise Unsupported(f"it reaches memory through '{node.text}', which changes", node.location)
         if variable.storage_class == StorageClass.REGISTER and node.type.kind == TypeKind.RECORD:

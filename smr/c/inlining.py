@@ -16,7 +16,7 @@ from clang.cindex import Type, TypeKind
 
 from smr.c import types
 from smr.c.definitions import Definition
-from smr.c.fixed import CONSTANTS, Alias, Frame
+from smr.c.fixed import CONSTANTS, Alias
 from smr.c.jumps import with_jumps_last
 from smr.c.operators import convert
 from smr.c.syntax import Kind, Node
@@ -89,41 +89,21 @@ def _without_result(block: Block, result: Variable) -> tuple[Block, Expression] 
 
 
 def _enter(caller: Lifter, call: Node, definition: Definition) -> Lifter:
-    owner, arguments = call.call_parts()
-    outer, name = caller.inputs.frame, definition.node.cursor.spelling
     caller.order.note_call(call, definition.is_pure)
     caller.inlined.append(definition)
-    if len(caller.inlined) > MAX_CALLS or definition in caller.active:
-        raise Unsupported(f"it calls '{name}' recursively, or makes more than {MAX_CALLS} calls")
-    if len(arguments) != len(definition.parameters):
-        raise Unsupported(f"it calls '{name}' with other arguments than that has")
-    frame = Frame(definition.scope, (), outer.position, outer)
-    _bind_object(frame, outer, owner, call)
-    callee = caller.inside(frame, definition)
-    for parameter, argument in zip(definition.parameters, arguments, strict=True):
+    if len(caller.inlined) > MAX_CALLS:
+        raise Unsupported(f"it makes more than {MAX_CALLS} calls")
+    callee = caller.inside(caller.inputs.frame.enter(call, definition))
+    for parameter, argument in zip(definition.parameters, call.call_parts()[1], strict=True):
+        # A default argument has no text of its own.
+        if (
+            argument.kind == Kind.UNEXPOSED_EXPR
+            and not argument.children
+            and (default := parameter.initializer())
+        ):
+            argument = default if default.core.kind in CONSTANTS else argument
         bind(callee, parameter, caller, argument, is_pure=definition.is_pure)
     return callee
-
-
-def _bind_object(frame: Frame, outer: Frame, owner: Node | None, call: Node) -> None:
-    function = frame.scope.function
-    start = function.cursor.semantic_parent.location.offset
-    if owner and function.unit.text[start : start + 1] == b"[":
-        closure = owner.core.variable if owner.core.kind == Kind.DECL_REF_EXPR else None
-        if closure is None:
-            raise Unsupported("it calls a lambda that has no name")
-        # Only a lambda that is made and called in the same run of a function has that run's variables.
-        if (
-            not outer.caller
-            and outer.scope.owns(closure)
-            and closure.extent.start.offset < start < closure.extent.end.offset
-        ):
-            frame.captures = function.unit.spell(start + 1, function.unit.text.index(b"]", start)).strip()
-    elif owner:
-        frame.this = Alias(owner, outer, is_object=owner.type.kind == TypeKind.RECORD)
-        frame.this.fixed()
-    elif function.kind != Kind.FUNCTION_DECL and not function.cursor.is_static_method():
-        frame.this = Alias(call.recast(Kind.CXX_THIS_EXPR, ()), outer, is_object=False)
 
 
 def needs_binding(declaration: Node) -> bool:
@@ -154,11 +134,16 @@ def bind(inner: Lifter, declaration: Node, outer: Lifter, argument: Node, *, is_
             raise Unsupported(
                 f"its variable '{cursor.spelling}' changes, and is no number or pointer to numbers"
             )
-        alias.fixed()
-        inputs.frame.aliases[cursor] = alias
+        inputs.frame.aliases[cursor] = alias.checked()
         return
     is_pointer = types.is_pointer(type_)
-    value = _argument(outer, argument, type_, is_reference and not (is_pure and type_.is_const_qualified()))
+    value = _argument(
+        outer,
+        argument,
+        type_,
+        is_reference and not (is_pure and type_.is_const_qualified()),
+        inner is not outer,
+    )
     if has_calls(value):
         raise Unsupported("it calls a function within an argument")
     if alias.is_object or (
@@ -185,7 +170,9 @@ def bind(inner: Lifter, declaration: Node, outer: Lifter, argument: Node, *, is_
             inputs.bound[cursor] = Load(variable)
 
 
-def _argument(outer: Lifter, argument: Node, type_: Type, by_address: bool) -> Expression | Element:
+def _argument(
+    outer: Lifter, argument: Node, type_: Type, by_address: bool, is_parameter: bool
+) -> Expression | Element:
     if types.is_pointer(type_):
         if not types.same_elements(type_, argument.type, implicit=True) and not types.is_array(
             types.pointee(type_)
@@ -193,10 +180,13 @@ def _argument(outer: Lifter, argument: Node, type_: Type, by_address: bool) -> E
             raise Unsupported("it passes a pointer to other elements")
         return outer.pointer(argument)
     kind = types.scalar(type_)
-    if by_address and _is_lvalue(argument):
+    is_value = not isinstance(outer.inputs.bound.get(argument.core.variable), Element | None)
+    if by_address and not is_value and _is_lvalue(argument):
         if isinstance(place := outer.place(argument), Element):
             return place
-        raise Unsupported(f"it binds a reference to '{place}'")
+        # Nothing can change a variable that does not escape.
+        if place.homes or not type_.is_const_qualified() or not is_parameter:
+            raise Unsupported(f"it binds a reference to '{place}'")
     if by_address and not type_.is_const_qualified():
         raise Unsupported(f"it binds a reference to '{argument.text}'")
     return convert(outer.value(argument), types.scalar(argument.type), kind)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from clang.cindex import Cursor, Type, TypeKind
 
 from smr.c import types
+from smr.c.definitions import Definitions
 from smr.c.fixed import Fixed, Frame
 from smr.c.scope import Scope, assigned_variable, is_automatic
 from smr.c.syntax import Kind, Node, is_invalid
@@ -57,8 +58,10 @@ def _as_builtin(text: str, type_: Type) -> str:
 class Inputs:
     """The variables of one run of statements, or of one call in them."""
 
-    def __init__(self, statements: Sequence[Node], scope: Scope, *, wrapping: bool, is_rule: bool) -> None:
-        self._scope, self._wrapping, self._is_rule = scope, wrapping, is_rule
+    def __init__(
+        self, statements: Sequence[Node], scope: Scope, definitions: Definitions | None, *, wrapping: bool
+    ) -> None:
+        self._scope, self._wrapping, self._is_rule = scope, wrapping, definitions is None
         self._span = (statements[0].start, statements[-1].end) if statements else (0, 0)
         everything = [node for statement in statements for node in statement.descendants()]
         self._declared = {node.cursor for node in everything if node.kind == Kind.VAR_DECL}
@@ -75,7 +78,7 @@ class Inputs:
         self._locals: dict[Cursor, Variable] = {}
         self._cells: dict[str, View] = {}
         self._rows: dict[Variable, tuple[str, int]] = {}
-        self.frame = Frame(scope, self._changing, self._span[0])
+        self.frame = Frame(scope, self._changing, self._span[0], definitions)
         self.bound: dict[Cursor, Expression | Element] = {}
         """Names that stand for a value, or for where a pointer points or a reference refers."""
         self.read_only: set[Variable] = set()

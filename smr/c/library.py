@@ -2,7 +2,8 @@
 
     v[i]  v.data()  v.begin()  *it++  z * w      subscript, conversion to a pointer, arithmetic
 
-What C has no operator for gets a name: "size", "end", "min", "max", "complex", "conj" and "math".
+What C has no operator for gets a name: "size", "end", "min", "max", "complex", "conj", "math"
+and "algorithm".
 """
 
 import re
@@ -11,11 +12,12 @@ from clang.cindex import Cursor, Type, TypeKind
 
 from smr.c import types
 from smr.c.operators import COMPARISONS
-from smr.c.scope import ASSIGNMENTS
-from smr.c.syntax import Kind, Node
+from smr.c.syntax import ASSIGNMENTS, Kind, Node
 
 # An assertion without arguments is only for constant evaluation.
 _CHECK = re.compile(rb"assert_fail\s*\(\s*[^)\s]|__replacement_assert|abort|trap\b|assertion_handler")
+ALGORITHMS = {"fill": 3, "fill_n": 3, "copy": 3, "copy_n": 3, "inner_product": 4}
+"""With the number of their arguments."""
 _OPERATORS = {"+", "-", "*", "/", *COMPARISONS, *ASSIGNMENTS}
 
 
@@ -70,6 +72,8 @@ def _call(node: Node, function: Cursor) -> Node | None:
         return _container_method(node, name, owner, arguments)
     if not owner and not types.is_standard(function):
         return None
+    if not owner and ALGORITHMS.get(name) == len(arguments):
+        return node.recast(Kind.CALL_EXPR, node.children, "algorithm")
     operands = [owner, *arguments] if owner else arguments
     classes = {types.library_class(each.type) for each in operands if each.type.kind == TypeKind.RECORD}
     if classes in ({"iterator"}, {"complex"}) and name.startswith("operator"):
@@ -93,6 +97,8 @@ def _construction(node: Node, constructor: Cursor, arguments: list[Node]) -> Nod
     given = [each for each in arguments if each.kind != Kind.UNEXPOSED_EXPR or each.children]
     if name == "complex" and len(arguments) == 2:
         return node.recast(Kind.BINARY_OPERATOR, given, "complex")
+    if name == "span" and len(arguments) == 2 and arguments[0].type.kind == TypeKind.POINTER:
+        return _conversion(node, arguments[0]) if _has_no_effects(arguments[1]) else None
     if len(arguments) != 1:
         return None
     (source,) = arguments
@@ -101,6 +107,10 @@ def _construction(node: Node, constructor: Cursor, arguments: list[Node]) -> Nod
     is_alike = name in ("complex", "iterator") and types.library_class(source.type) == name
     is_plain = is_copy and not name and constructor.is_default_method() and _is_plain(node.type)
     return _conversion(node, source) if is_view or is_alike or is_plain else None
+
+
+def _has_no_effects(node: Node) -> bool:
+    return not any(each.operator in ASSIGNMENTS or each.kind == Kind.CALL_EXPR for each in node.descendants())
 
 
 def _is_plain(type_: Type) -> bool:
@@ -122,6 +132,8 @@ def _is_plain(type_: Type) -> bool:
 def _container_method(node: Node, name: str, owner: Node, arguments: list[Node]) -> Node | None:
     if name == "operator[]":
         return node.recast(Kind.ARRAY_SUBSCRIPT_EXPR, [owner, *arguments])
+    if name == "subspan" and arguments and all(map(_has_no_effects, arguments[1:])):
+        return node.recast(Kind.BINARY_OPERATOR, [owner, arguments[0]], "+")
     if name in ("data", "get", "begin", "cbegin") and types.is_pointer(node.type):
         return _conversion(node, owner)
     if name == "size" or (name in ("end", "cend") and types.is_pointer(node.type)):

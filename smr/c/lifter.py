@@ -27,8 +27,8 @@ from smr.c.operators import (
     unary,
 )
 from smr.c.order import Order
-from smr.c.scope import ASSIGNMENTS, Scope
-from smr.c.syntax import Kind, Node
+from smr.c.scope import Scope
+from smr.c.syntax import ASSIGNMENTS, Kind, Node
 from smr.c.types import INT, Scalar
 from smr.ir import nodes as n
 from smr.ir.expressions import (
@@ -60,29 +60,30 @@ class Lifter:
         wrapping: bool = False,
     ):
         """A rule has no `definitions`. With `wrapping`, signed overflow is defined, as under -fwrapv."""
-        self.inputs = Inputs(statements, scope, wrapping=wrapping, is_rule=definitions is None)
+        self.inputs = Inputs(statements, scope, definitions, wrapping=wrapping)
         self.definitions, self._wrapping = definitions, wrapping
         self._output: list[n.Statement] = []
         self.callees: dict[str, Cursor] = {}
         self.order = Order()
         self.inlined: list[Definition] = []
-        self.active: tuple[Definition, ...] = ()
-        """The calls that the statements are in."""
         self.result: Variable | None = None
 
-    def inside(self, frame: Frame, definition: Definition) -> Lifter:
+    def inside(self, frame: Frame) -> Lifter:
         """The lifter for the body of a call."""
         lifter = copy(self)
-        lifter.inputs, lifter.active = self.inputs.inside(frame), (*self.active, definition)
-        lifter._output, lifter.result = [], None
+        lifter.inputs, lifter._output, lifter.result = self.inputs.inside(frame), [], None
         return lifter
+
+    @property
+    def is_inlined(self) -> bool:
+        return self.inputs.frame.caller is not None
 
     def emit(self, *statements: n.Statement) -> None:
         self._output += statements
 
     def location(self, node: Node) -> Location | None:
         """What an inlined function does has none, which tells its idioms from the nest's own."""
-        return None if self.active else node.location
+        return None if self.is_inlined else node.location
 
     def block(self, statements: Sequence[Node | None]) -> Block:
         return self._captured(lambda: self._statements(statements))[0]
@@ -197,7 +198,7 @@ class Lifter:
 
     def _assigned(self, target: Node) -> Variable:
         assert target.variable
-        if self.active and not self.inputs.frame.scope.owns(target.variable):
+        if self.is_inlined and not self.inputs.frame.scope.owns(target.variable):
             raise Unsupported(f"a function that it calls assigns '{target.text}'")
         return self.inputs.named(target.variable, target)
 
@@ -353,7 +354,7 @@ class Lifter:
         rows = self.inputs.rows(table, member, node.type)
         return Element(rows, binary("muli", self._index(index), Load(rows.stride)))
 
-    def _distance(self, operands: list[Node]) -> Expression:
+    def distance(self, operands: list[Node]) -> Expression:
         if any(types.is_array(types.pointee(each.type)) for each in operands):
             raise Unsupported("it compares or subtracts pointers to arrays")
         return n.Op("smr.distance", "index", tuple(n.Address(self.pointer(each)) for each in operands))
@@ -366,7 +367,7 @@ class Lifter:
         if node.operator == "!":
             return negation(self.loop_condition(node.children[0]))
         if node.operator in COMPARISONS and types.is_pointer(node.children[0].type):
-            return comparison(str(node.operator), self._distance(node.children), _ORIGIN, Scalar("index"))
+            return comparison(str(node.operator), self.distance(node.children), _ORIGIN, Scalar("index"))
         return self.condition(node)
 
     def _operand(self, node: Node, result: Scalar) -> Expression:
@@ -439,7 +440,7 @@ class Lifter:
         if operator in COMPARISONS or operator in ("!", "&&", "||"):
             return cast("extui", self.condition(node), kind.type)
         if operator == "-" and types.is_pointer(children[0].type):
-            return cast("index_cast", self._distance(children), kind.type)
+            return cast("index_cast", self.distance(children), kind.type)
         if node.kind == Kind.BINARY_OPERATOR and operator in ARITHMETIC:
             left, right = (self._operand(child, kind) for child in children)
             return arithmetic(str(operator), left, right, kind, self._wrapping)

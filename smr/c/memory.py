@@ -1,4 +1,4 @@
-"""Lifts `memset` to zero and `memcpy` as the loops that they are, so that a nest with one can be split."""
+"""Lifts `memset` to zero, `memcpy` and some of C++'s algorithms as the loops that they are."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from smr.c import types
 from smr.c.operators import arithmetic, comparison, convert, number
 from smr.c.syntax import Node
 from smr.ir import nodes as n
-from smr.ir.expressions import binary, cast, integer, width
+from smr.ir.expressions import binary, cast, integer, is_float, part_of, width
 from smr.ir.nodes import Element, Expression, Load, Store, Unsupported, Variable
 from smr.ir.walk import has_calls
 
@@ -47,19 +47,70 @@ def lift_memory_call(lifter: Lifter, name: str, arguments: list[Node]) -> bool:
     if not source and lifter.value(arguments[1]) != integer(0, "i32"):
         raise Unsupported("it fills memory with bytes other than 0")
     size = convert(lifter.value(arguments[2]), types.scalar(arguments[2].type), _SIZE)
-    count = _divided(size, width(kind.type) // 8)
-    if count is None or has_calls((count, target, source)):
+    if (count := _divided(size, width(kind.type) // 8)) is None:
         raise Unsupported(f"the size that it gives {name} is not a multiple of an element's")
-    # The arguments are evaluated once, and the loop may overwrite what they read.
-    total = Variable("count", "i64", unsigned=True, local=True)
-    lifter.emit(Store(total, count))
-    target, source = _pinned(lifter, target), source and _pinned(lifter, source)
+    _assign_each(lifter, count, target, source or number(0, kind))
+    return True
+
+
+def lift_algorithm(lifter: Lifter, call: Node) -> Expression | None:
+    """Gives the value of `inner_product`. The others return an iterator."""
+    name, arguments = call.cursor.spelling, call.call_parts()[1]
+    lifter.order.note_call(call, is_pure=name == "inner_product")
+    kinds = [
+        types.scalar(types.pointee(each.type) if types.is_pointer(each.type) else each.type)
+        for each in arguments
+    ]
+    if any(types.is_array(each.type) for each in arguments) or not types.is_pointer(arguments[0].type):
+        raise Unsupported(f"it gives {name} something other than pointers")
+    first, kind = _pinned(lifter, lifter.pointer(arguments[0])), kinds[0]
+    if name.endswith("_n"):
+        count = convert(lifter.value(arguments[1]), kinds[1], _LONG)
+    else:
+        ends = (n.Address(lifter.pointer(arguments[1])), n.Address(first))
+        count = cast("index_cast", n.Op("smr.distance", "index", ends), "i64")
+    if name.startswith("fill"):
+        value = _saved(lifter, convert(lifter.value(arguments[2]), kinds[2], kind))
+        _assign_each(lifter, count, first, Load(value))
+        return None
+    if set(kinds[2:]) != {kind}:
+        raise Unsupported(f"it gives {name} numbers of different types")
+    second = _pinned(lifter, lifter.pointer(arguments[2]))
+    if name.startswith("copy"):
+        _assign_each(lifter, count, second, first)
+        return None
+    if not is_float(part_of(kind.type)):
+        raise Unsupported("it takes the inner product of integers")
+    total = _saved(lifter, lifter.value(arguments[3]))
 
     def body(index: Expression) -> n.Block:
-        return (Store(_moved(target, index), Load(_moved(source, index)) if source else number(0, kind)),)
+        product = binary("mulf", Load(_moved(first, index)), Load(_moved(second, index)))
+        return (Store(total, binary("addf", Load(total), product)),)
+
+    lifter.emit(*counted_loop(Load(_saved(lifter, count)), body))
+    return Load(total)
+
+
+def _assign_each(lifter: Lifter, count: Expression, target: Element, source: Element | Expression) -> None:
+    """The arguments are evaluated once, and the loop may overwrite what they read."""
+    total, target = _saved(lifter, count), _pinned(lifter, target)
+    source = _pinned(lifter, source) if isinstance(source, Element) else source
+
+    def body(index: Expression) -> n.Block:
+        return (
+            Store(
+                _moved(target, index), Load(_moved(source, index)) if isinstance(source, Element) else source
+            ),
+        )
 
     lifter.emit(*counted_loop(Load(total), body))
-    return True
+
+
+def _saved(lifter: Lifter, value: Expression) -> Variable:
+    if has_calls(value):
+        raise Unsupported("it calls a function within an argument")
+    lifter.emit(Store(variable := Variable("argument", value.type, local=True), value))
+    return variable
 
 
 def _pinned(lifter: Lifter, start: Element) -> Element:

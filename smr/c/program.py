@@ -124,6 +124,7 @@ class Program:
         macros = (*builtin_floats, *_GCC_NAMES * dialect.is_cxx)
         flags = ["-undef", "-Wno-everything", *(f"-D{each}" for each in macros), *dialect.flags]
         text = _HIDDEN.sub(lambda match: b" " * len(match[0]), text)
+        text = templates.with_named_instances(text) if dialect.is_cxx else text
         for old, new in _GCC_SEQUENCES.items() if dialect.is_cxx else ():
             text = text.replace(old, new.ljust(len(old)))
         self.unit = Unit(text, flags, cxx=library.lowered if dialect.is_cxx else None)
@@ -142,6 +143,7 @@ class Program:
             error.location.offset: SourceError(presumed_location(error.location), error.spelling)
             for error in self.unit.errors()
             if not error.location.is_in_system_header
+            and not templates.is_named_instance(self.unit.text, error.location.offset)
         }
 
     def sites(self, *, only_loops: bool) -> list[list[Site[Statement]]]:

@@ -1,17 +1,15 @@
 """What a whole function says about its variables: who can reach them, and where they are still needed."""
 
-import re
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from clang.cindex import Cursor, StorageClass, TLSKind, TypeKind
+from clang.cindex import Cursor, StorageClass, TLSKind
 
-from smr.c import types
-from smr.c.syntax import FUNCTIONS, Kind, Node
+from smr.c import references, types
+from smr.c.syntax import ASSIGNMENTS, FUNCTIONS, Kind, Node
 
 LOOPS = (Kind.FOR_STMT, Kind.WHILE_STMT, Kind.DO_STMT, Kind.CXX_FOR_RANGE_STMT)
-ASSIGNMENTS = {"=", "*=", "/=", "%=", "+=", "-=", "<<=", ">>=", "&=", "^=", "|=", "x++", "x--", "++x", "--x"}
 Span = tuple[int, int]
 
 
@@ -55,7 +53,7 @@ class Scope:
         self.declared_names: set[str] = set()
         self._visit(function, {}, ())
         if function.unit.is_cxx:
-            self._find_references(function, consumed=True)
+            self._find_references()
 
     def owns(self, variable: Cursor) -> bool:
         """Whether each call of the function makes the variable anew."""
@@ -125,31 +123,13 @@ class Scope:
         for child in children:
             self._visit(child, assigned, loops)
 
-    def _find_references(self, node: Node, consumed: bool) -> None:
-        """C++ binds references without a sign. A variable escapes unless it is only read or assigned."""
-        kind, children = node.kind, node.children
-        if kind == Kind.DECL_REF_EXPR and node.variable:
-            is_class = node.type.kind == TypeKind.RECORD and types.library_class(node.type) not in (
-                "complex",
-                "iterator",
-            )
-            if is_class or not consumed:
-                self._escaped.add(node.variable)
-        elif kind == Kind.LAMBDA_EXPR and node is not self.function:
-            inside = list(node.descendants())
-            own = {each.cursor for each in inside if each.kind.is_declaration()}
-            self._captured |= {each.variable for each in inside if each.variable} - own
-        elif kind == Kind.CXX_FOR_RANGE_STMT and ";" in (
-            head := node.unit.spell(node.start, children[0].start)
-        ):
-            # libclang hides the statement that may start a range-for.
-            self._escaped.update(
-                each for name in re.findall(r"\w+", head) for each in self._own if each.spelling == name
-            )
-        elif kind == Kind.VAR_DECL and types.is_reference(node.type) and (value := node.initializer()):
-            self._find_references(value.core, consumed=False)
-        for position, child in enumerate(children):
-            self._find_references(child, _consumes(node, position, consumed))
+    def _find_references(self) -> None:
+        self._escaped.update(references.escaping(self.function))
+        for node in self.function.descendants():
+            if node.kind == Kind.LAMBDA_EXPR and node is not self.function:
+                self._captured |= references.captured(node)
+            elif node.kind == Kind.CXX_FOR_RANGE_STMT:
+                self._escaped.update(*(self._named[name] for name in references.hidden_names(node)))
 
     def _visit_block(
         self, block: list[Node], outer: dict[Cursor, int], loops: tuple[Span, ...], in_switch: bool = False
@@ -160,39 +140,6 @@ class Scope:
                 assigned, statement = dict(outer), statement.children[-1]
             self._visit(statement, assigned, loops)
             assigned |= _assignments(statement)
-
-
-def _consumes(node: Node, position: int, consumed: bool) -> bool:
-    """Whether no reference to a child outlives a node, given the same of the node itself."""
-    if node.is_implicit_cast:
-        # A conversion that adds no qualifier gives a value.
-        return consumed or not (node.type.is_const_qualified() or node.type.is_volatile_qualified())
-    if node.operator in ASSIGNMENTS:
-        return consumed or position > 0 or node.operator in ("x++", "x--")
-    if node.kind in (Kind.PAREN_EXPR, Kind.CONDITIONAL_OPERATOR) or node.operator in (
-        ",",
-        "min",
-        "max",
-        "__extension__",
-        "real",
-        "imag",
-    ):
-        return consumed
-    if node.operator:
-        return node.operator not in ("&", ".*") or (node.operator == "&" and len(node.children) == 2)
-    if node.kind.is_statement():
-        return node.kind not in (Kind.RETURN_STMT, Kind.ASM_STMT)
-    return node.kind in (
-        Kind.CXX_UNARY_EXPR,
-        Kind.LAMBDA_EXPR,
-        Kind.ARRAY_SUBSCRIPT_EXPR,
-    ) and not _is_init_capture(node, position)
-
-
-def _is_init_capture(node: Node, position: int) -> bool:
-    return node.kind == Kind.LAMBDA_EXPR and "=" in node.unit.spell(
-        node.start + 2, node.children[position].start
-    )
 
 
 def _possible_objects(operand: Node) -> list[Node]:

@@ -22,6 +22,7 @@ _BINARY = (
     *(None, ".*", "->*", "*", "/", "%", "+", "-", "<<", ">>", "<=>", "<", ">", "<=", ">=", "==", "!="),
     *("&", "^", "|", "&&", "||", "=", "*=", "/=", "%=", "+=", "-=", "<<=", ">>=", "&=", "^=", "|=", ","),
 )
+ASSIGNMENTS = {"=", "*=", "/=", "%=", "+=", "-=", "<<=", ">>=", "&=", "^=", "|=", "x++", "x--", "++x", "--x"}
 FUNCTIONS = (Kind.FUNCTION_DECL, Kind.CXX_METHOD, Kind.CONSTRUCTOR, Kind.DESTRUCTOR, Kind.CONVERSION_FUNCTION)
 CLASSES = (Kind.STRUCT_DECL, Kind.CLASS_DECL, Kind.UNION_DECL)
 TEMPLATES = (Kind.FUNCTION_TEMPLATE, Kind.CLASS_TEMPLATE, Kind.CLASS_TEMPLATE_PARTIAL_SPECIALIZATION)
@@ -131,7 +132,7 @@ class Unit:
         """Those outside system headers, also in namespaces and classes."""
         found: list[cindex.Cursor] = []
         pending = [self._unit.cursor]
-        kinds = {kind.value for kind in (*FUNCTIONS, *TEMPLATES)}
+        kinds = {kind.value for kind in (*FUNCTIONS, *TEMPLATES, *[Kind.VAR_DECL] * self.is_cxx)}
         scopes = (Kind.NAMESPACE, Kind.LINKAGE_SPEC, Kind.FRIEND_DECL, *CLASSES) if self.is_cxx else ()
         kinds.update(kind.value for kind in scopes)
         while pending:

@@ -16,11 +16,34 @@ from smr.c.syntax import CLASSES, FUNCTIONS, TEMPLATES, Kind, Node, Unit
 MAX_INSTANCES = 2000
 MAX_INSTANCES_WITH_LOOPS = 8
 """Of one template."""
+_INSTANCE = b" smr_"
+_EXPLICIT = re.compile(
+    rb"template(?<!extern template)(?<![\w.>:]template)(?<!:: template)[ ]+"
+    rb"(?:[\w:]+[ *&]+)+([\w:]+<[^;(){}#\n]*>)\s*\([^;{}#]*\)\s*;"
+)
 _PARAMETERS = (
     Kind.TEMPLATE_TYPE_PARAMETER,
     Kind.TEMPLATE_NON_TYPE_PARAMETER,
     Kind.TEMPLATE_TEMPLATE_PARAMETER,
 )
+
+
+def with_named_instances(text: bytes) -> bytes:
+    """libclang hides `template void f<float>(...);`, but shows `auto smr_1 = &f<float>;` in its place."""
+
+    def named(found: re.Match[bytes]) -> bytes:
+        new = b"auto%s%x=&%s;" % (_INSTANCE, found.start(), found[1])
+        lines = b"\n" * found[0].count(b"\n")
+        return (
+            new.ljust(len(found[0]) - len(lines)) + lines if len(new + lines) <= len(found[0]) else found[0]
+        )
+
+    return _EXPLICIT.sub(named, text)
+
+
+def is_named_instance(text: bytes, offset: int) -> bool:
+    """Such a declaration is an error if the name is overloaded."""
+    return b"auto" + _INSTANCE in text[text.rfind(b";", 0, offset) : offset]
 
 
 def instances(functions: list[Node], unit: Unit, loop: re.Pattern[bytes]) -> Iterator[tuple[Node, str]]:
@@ -31,7 +54,8 @@ def instances(functions: list[Node], unit: Unit, loop: re.Pattern[bytes]) -> Ite
     if not any(loop.search(unit.text, each.extent.start.offset, each.extent.end.offset) for each in generic):
         return
     seen = {function.cursor for function in functions}
-    pending, limit = list(functions), len(seen) + MAX_INSTANCES
+    variables = [Node(each, unit) for each in unit.declarations if each.kind == Kind.VAR_DECL]
+    pending, limit = functions + variables, len(seen) + MAX_INSTANCES
     counts: dict[int, int] = {}
     while pending and len(seen) < limit:
         for node in pending.pop().descendants():

@@ -107,6 +107,8 @@ def _outermost(
     for loop in (loop for block in blocks for loop in loops_in(block)):
         try:
             form = normalise(lift(loop.source), restructure=False)
+            # Some expressions are refused only when they are written.
+            Writer(form.body).statements(form.body)
         except (Unsupported, RecursionError) as reason:
             yield *describe(loop.source), reason
             yield from _outermost(loop.blocks, lift, describe)
