@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from clang.cindex import Cursor, StorageClass
+from clang.cindex import Cursor, StorageClass, TLSKind
 
-from smr.c.syntax import Kind, Node
+from smr.c import references, types
+from smr.c.syntax import ASSIGNMENTS, FUNCTIONS, Kind, Node
 
-LOOPS = (Kind.FOR_STMT, Kind.WHILE_STMT, Kind.DO_STMT)
-ASSIGNMENTS = {"=", "*=", "/=", "%=", "+=", "-=", "<<=", ">>=", "&=", "^=", "|=", "x++", "x--", "++x", "--x"}
+LOOPS = (Kind.FOR_STMT, Kind.WHILE_STMT, Kind.DO_STMT, Kind.CXX_FOR_RANGE_STMT)
 Span = tuple[int, int]
 
 
@@ -30,12 +30,13 @@ class _Read:
 
 
 def assigned_variable(node: Node) -> Cursor | None:
-    return node.children[0].bare.variable if node.operator in ASSIGNMENTS else None
+    return node.children[0].core.variable if node.operator in ASSIGNMENTS else None
 
 
 def is_automatic(variable: Cursor) -> bool:
-    in_function = variable.kind == Kind.PARM_DECL or variable.semantic_parent.kind == Kind.FUNCTION_DECL
-    return in_function and variable.storage_class not in (StorageClass.STATIC, StorageClass.EXTERN)
+    in_function = variable.kind == Kind.PARM_DECL or variable.semantic_parent.kind in FUNCTIONS
+    lasting = variable.storage_class in (StorageClass.STATIC, StorageClass.EXTERN)
+    return in_function and not lasting and variable.tls_kind == TLSKind.NONE
 
 
 class Scope:
@@ -46,11 +47,30 @@ class Scope:
         self._named: dict[str, set[Cursor]] = defaultdict(set)
         self._reads: dict[Cursor, list[_Read]] = defaultdict(list)
         self._labels: list[int] = []
+        self._own: set[Cursor] = set()
+        self._captured: set[Cursor] = set()
+        self.function = function
+        self.declared_names: set[str] = set()
         self._visit(function, {}, ())
+        if function.unit.is_cxx:
+            self._find_references()
+
+    def owns(self, variable: Cursor) -> bool:
+        """Whether each call of the function makes the variable anew."""
+        return variable in self._own
+
+    def keeps_its_value(self, variable: Cursor) -> bool:
+        fixed = variable.type.get_canonical().is_const_qualified()
+        return self.owns(variable) and (
+            fixed or not (variable in self._modified or variable in self._escaped)
+        )
+
+    def is_unique(self, variable: Cursor) -> bool:
+        return self._named[variable.spelling] == {variable}
 
     def is_exposed(self, variable: Cursor) -> bool:
         """Whether a pointer or another function can reach it."""
-        return variable in self._escaped or not is_automatic(variable)
+        return variable in self._escaped or variable in self._captured or not self.owns(variable)
 
     def is_live_after(self, variable: Cursor, start: int, end: int) -> bool:
         """Whether a value that the text in that range leaves in the variable may be read."""
@@ -68,13 +88,17 @@ class Scope:
     def _visit(self, node: Node, assigned: dict[Cursor, int], loops: tuple[Span, ...]) -> None:
         """`assigned` says where each variable was last assigned for certain."""
         kind, children = node.kind, node.children
+        if kind.is_declaration():
+            self.declared_names.add(node.cursor.spelling)
         if kind == Kind.DECL_REF_EXPR and (variable := node.variable):
             at = assigned.get(variable, -1)
             self._reads[variable].append(_Read(at, node.start, next((s for s in loops if s[0] >= at), None)))
             self._named[variable.spelling].add(variable)
         elif kind in (Kind.VAR_DECL, Kind.PARM_DECL):
             self._named[node.cursor.spelling].add(node.cursor)
-            if any(child.kind.is_attribute() for child in children):
+            if is_automatic(node.cursor):
+                self._own.add(node.cursor)
+            if types.is_reference(node.type) or any(child.kind.is_attribute() for child in children):
                 self._escaped.add(node.cursor)
         elif kind in (Kind.LABEL_STMT, Kind.CASE_STMT, Kind.DEFAULT_STMT):
             self._labels.append(node.start)
@@ -98,6 +122,14 @@ class Scope:
             loops = (*loops, (start, node.end))
         for child in children:
             self._visit(child, assigned, loops)
+
+    def _find_references(self) -> None:
+        self._escaped.update(references.escaping(self.function))
+        for node in self.function.descendants():
+            if node.kind == Kind.LAMBDA_EXPR and node is not self.function:
+                self._captured |= references.captured(node)
+            elif node.kind == Kind.CXX_FOR_RANGE_STMT:
+                self._escaped.update(*(self._named[name] for name in references.hidden_names(node)))
 
     def _visit_block(
         self, block: list[Node], outer: dict[Cursor, int], loops: tuple[Span, ...], in_switch: bool = False
