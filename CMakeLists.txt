@@ -51,7 +51,20 @@ target_compile_options(SMRPlugin PRIVATE -O1 -fno-rtti -fno-exceptions -Wall)
 set_target_properties(SMRPlugin PROPERTIES PREFIX "")
 
 install(TARGETS SMRPlugin LIBRARY DESTINATION smr)
-# An editable install reads the rules from the checkout.
-if(NOT SKBUILD_STATE STREQUAL "editable")
-  install(DIRECTORY blas_idioms patterns DESTINATION smr)
+
+# The package gets the automaton of the built-in rules, so that no compilation has to wait for it.
+if(SKBUILD)
+  file(GLOB rules CONFIGURE_DEPENDS blas_idioms/*.pgl)
+  file(GLOB_RECURSE builders CONFIGURE_DEPENDS blas_idioms/*.def patterns/*.def pgc/*.py smr/c/*.py smr/c/include/*.h
+       smr/ir/*.py smr/mlir/*.py smr/normalise/*.py smr/rules/*.py)
+  add_custom_command(OUTPUT builtin.pfa
+    COMMAND "${Python_EXECUTABLE}" -B -m smr.rules.bootstrap
+            $<TARGET_FILE:SMRPlugin> "${PROJECT_BINARY_DIR}/builtin.pfa" ${rules}
+    DEPENDS SMRPlugin ${rules} ${builders}
+    WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}" VERBATIM)
+  add_custom_target(BuiltinRules ALL DEPENDS builtin.pfa)
+  install(FILES "${PROJECT_BINARY_DIR}/builtin.pfa" DESTINATION smr)
+  if(NOT SKBUILD_STATE STREQUAL "editable")
+    install(DIRECTORY blas_idioms patterns DESTINATION smr)
+  endif()
 endif()

@@ -7,6 +7,7 @@ TOOLS := .venv/tools.stamp
 INSTALLED := .venv/installed.stamp
 # The folders are listed because removing a file changes nothing else.
 NATIVE := CMakeLists.txt cpp dialects $(wildcard cpp/* dialects/*)
+RULES := blas_idioms $(wildcard blas_idioms/* patterns/*.def pgc/*.py smr/*/*.py smr/c/include/*)
 BUILD_REQUIRES := import tomllib; \
   print(*tomllib.load(open("pyproject.toml", "rb"))["build-system"]["requires"], sep="\n")
 # These would hold OpenBLAS to an older CPU's kernels.
@@ -54,8 +55,8 @@ $(TOOLS): pyproject.toml
 	@$(PIP) cmake ninja -r .venv/build-requirements.txt
 	@touch $@
 
-# Editable: changes to Python and to rules take effect at once.
-$(INSTALLED): $(TOOLS) $(NATIVE)
-	@echo "Building the plugin and installing SMR (a minute or two the first time)"
+# Editable: changes to Python take effect at once, but reach the built-in automaton only here.
+$(INSTALLED): $(TOOLS) $(NATIVE) $(RULES)
+	@echo "Building the plugin and the rules, and installing SMR (a minute or two the first time)"
 	@$(PIP) --no-build-isolation --config-settings=build-dir=build/dev --editable '.[dev]'
 	@touch $@

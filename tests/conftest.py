@@ -7,10 +7,9 @@ import pytest
 
 @pytest.fixture(scope="session", autouse=True)
 def environment():
-    """The commands of this installation, in strict mode, with a cache that the workers share."""
+    """The commands of this installation, in strict mode."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
-        patch.setenv("XDG_CACHE_HOME", str(Path(__file__).parent.parent / "build" / "cache"))
         patch.setenv("SMR_STRICT", "1")
         yield
 

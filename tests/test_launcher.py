@@ -1,7 +1,6 @@
 """smr-cc as a build sees it."""
 
 import shutil
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support import build_rules, need, run, run_traced, write
@@ -245,26 +244,6 @@ def test_given_rules_replace_the_built_in_ones(project):
     pfa = build_rules(project, "decl ones(int(n), double(*x)) { for (int i = 0; i < n; i++) x[i] = 1; }")
     run("smr-cc", f"--pfa={pfa}", "gcc", "-c", SOURCE)
     assert not is_rewritten(project / "kernel.o")
-
-
-def test_parallel_jobs_share_a_new_cache(project):
-    def job(number):
-        return run(
-            "smr-cc", "gcc", "-c", SOURCE, "-o", f"{number}.o", env={"XDG_CACHE_HOME": str(project / "new")}
-        )
-
-    with ThreadPoolExecutor(4) as pool:
-        assert [done.stderr for done in pool.map(job, range(4))] == [""] * 4
-    assert all(is_rewritten(project / f"{number}.o") for number in range(4))
-    (cached,) = (project / "new").rglob("*.pfa")
-    cached.write_text("damaged")
-    assert job(4).stderr == ""
-    assert is_rewritten(project / "4.o")
-
-
-def test_works_without_a_cache(project):
-    run("smr-cc", "gcc", "-c", SOURCE, env={"XDG_CACHE_HOME": str(write(project / "a file", ""))})
-    assert is_rewritten(project / "kernel.o")
 
 
 def test_usage_and_missing_compiler():

@@ -83,17 +83,21 @@ def test_wheel_is_complete_and_works_outside_the_checkout(tmp_path, tmp_path_fac
     with ZipFile(wheel) as archive:
         names = {name for name in archive.namelist() if ".dist-info/" not in name and not name.endswith("/")}
     rules = {f"smr/{name}" for name in sources("patterns", "blas_idioms")}
-    assert names == sources("pgc", "smr") | rules | {"smr/SMRPlugin.so"}
+    assert names == sources("pgc", "smr") | rules | {"smr/SMRPlugin.so", "smr/builtin.pfa"}
 
     packages = install(wheel, tmp_path / "venv")
 
     def installed(name, *arguments):
         program = tmp_path / "venv" / "bin" / name
-        return run(program, *arguments, cwd=tmp_path, SMR_STRICT="1", XDG_CACHE_HOME=str(tmp_path / "cache"))
+        return run(program, *arguments, cwd=tmp_path, SMR_STRICT="1")
 
     assert Path(installed("python", "-c", "import smr; print(smr.__path__[0])").strip()) == packages / "smr"
 
-    installed("pgc", packages / "smr" / "blas_idioms" / "level3.pgl", "-o", "gemm.pat")
+    installed("pgc", packages / "smr" / "blas_idioms" / "level3.pgl", "-o", "all.pat")
+    gemm = next(
+        rule for rule in (tmp_path / "all.pat").read_text().split("\nc {")[1:] if "cblas_dgemm" in rule
+    )
+    (tmp_path / "gemm.pat").write_text("c {" + gemm)
     installed("smr", "build", "gemm.pat", "-o", "gemm.pfa")
     (tmp_path / "gemm.c").write_text(GEMM)
     (tmp_path / "gemm.mlir").write_text(installed("smr", "lift", "gemm.c"))

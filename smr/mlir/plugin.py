@@ -16,12 +16,15 @@ from mlir.passmanager import PassManager
 
 from pgc.source import FileError, Location, SourceError
 
+path: Path | None = None
+"""Where the plugin is, if not in the package."""
+
 
 @cache
 def _library() -> ctypes.CDLL:
     # The plugin links against nothing, and finds MLIR among the global symbols.
     ctypes.CDLL(str(Path(_mlir_libs.__file__).with_name("libMLIRPythonCAPI.so")), ctypes.RTLD_GLOBAL)
-    library = ctypes.CDLL(str(files("smr") / "SMRPlugin.so"))
+    library = ctypes.CDLL(str(path or files("smr") / "SMRPlugin.so"))
     library.smrDescribePattern.restype = ctypes.c_char_p
     library.smrIsStatement.restype = ctypes.c_bool
     return library
