@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from smr.c import types
+from smr.c.checks import lift_check
 from smr.c.jumps import split_at_exit, with_jumps_last
 from smr.c.memory import counted_loop
 from smr.c.operators import convert, negation
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
 def _branch(lifter: Lifter, node: Node) -> Block:
     if not node.has_plain_condition:
         raise Unsupported("an `if` has more than a condition")
+    if (check := lift_check(lifter, node)) is not None:
+        return check
     effects, condition = lifter.full_expression(node.children[0], lifter.condition)
     then, otherwise = lifter.block(node.children[1:2]), lifter.block(node.children[2:])
     if isinstance(condition, n.Op) and condition.name == "arith.cmpi" and node.unit.is_cxx:

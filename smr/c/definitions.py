@@ -8,6 +8,7 @@ from functools import cached_property
 from clang.cindex import Cursor, LinkageKind, Type, TypeKind
 
 from smr.c import types
+from smr.c.jumps import fails
 from smr.c.scope import Scope
 from smr.c.syntax import ASSIGNMENTS, Kind, Node, Unit, is_hidden, is_inline, is_invalid
 
@@ -69,7 +70,7 @@ class Definitions:
         if body.end - body.start > MAX_FUNCTION_BYTES or not self._is_plain(node) or not self._is_final(node):
             return None
         definition = Definition(node, [Node(each, self._unit) for each in cursor.get_arguments()], body)
-        definition.is_pure = all(self._is_pure(each, definition.scope) for each in body.descendants())
+        definition.is_pure = self._is_pure(body, definition.scope)
         return definition
 
     def _is_final(self, function: Node) -> bool:
@@ -100,6 +101,14 @@ class Definitions:
         return words
 
     def _is_pure(self, node: Node, scope: Scope) -> bool:
+        children = node.children
+        if node.kind in (Kind.IF_STMT, Kind.CONDITIONAL_OPERATOR):
+            # An arm that fails is never lifted. Of two, one is.
+            failing = next((arm for arm in children[1:] if fails(arm)), None)
+            children = [each for each in children if each is not failing]
+        return self._changes_nothing(node, scope) and all(self._is_pure(each, scope) for each in children)
+
+    def _changes_nothing(self, node: Node, scope: Scope) -> bool:
         if node.operator in ASSIGNMENTS:
             target = node.children[0].core.variable
             return bool(target and not scope.is_exposed(target))

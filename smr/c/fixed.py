@@ -14,7 +14,7 @@ from clang.cindex import AccessSpecifier, Cursor, StorageClass, Type, TypeKind
 
 from smr.c import types
 from smr.c.definitions import Definition, Definitions
-from smr.c.members import member_offset, qualified_name
+from smr.c.members import class_around, is_closure, member_offset, qualified_name
 from smr.c.scope import Scope, is_automatic
 from smr.c.syntax import Kind, Node, is_invalid
 from smr.ir.nodes import Unsupported
@@ -133,7 +133,7 @@ class Frame:
             raise Unsupported(f"it calls '{function.cursor.spelling}' recursively, or with too few arguments")
         frame = Frame(definition.scope, (), self.position, self.definitions, self)
         start = function.cursor.semantic_parent.location.offset
-        if owner and function.unit.text[start : start + 1] == b"[":
+        if owner and is_closure(function.cursor.semantic_parent, function.unit):
             if owner.core.kind != Kind.DECL_REF_EXPR or not (closure := owner.core.variable):
                 raise Unsupported("it calls a lambda that has no name")
             # Only a lambda that is made and called in one run of a function has that run's variables.
@@ -176,8 +176,10 @@ class Frame:
             raise Unsupported(f"'{node.text}' has no name where the loop stands")
         if is_automatic(variable):
             shared = self.captures is not None and re.fullmatch(r"(?:&\s*\w*\s*,?\s*)*", self.captures)
-            same = self.captures is not None and top.scope.keeps_its_value(variable)
-            if (shared or same) and top.scope.owns(variable) and top.scope.is_unique(variable):
+            is_array = types.is_array(variable.type.get_canonical()) and variable.kind != Kind.PARM_DECL
+            same = self.captures is not None and top.scope.keeps_its_value(variable) and not is_array
+            is_outside = variable.location.offset < self.scope.function.cursor.semantic_parent.location.offset
+            if (shared or same) and is_outside and top.scope.owns(variable) and top.scope.is_unique(variable):
                 return str(variable.spelling)
         elif variable.canonical.location.offset < top.position and (name := qualified_name(variable)):
             if node.unit.is_cxx:
@@ -236,6 +238,8 @@ class Frame:
         if types.is_pointer(target) and types.is_pointer(source):
             before, after = types.pointee(source), types.pointee(target)
             if node.is_implicit_cast and before.kind == after.kind == TypeKind.RECORD:
+                if not node.unit.is_cxx and _record(before) != _record(after):
+                    raise Unsupported("it converts between pointers to different structs")
                 # From a class to its base. The text keeps its type.
                 return (
                     operand
@@ -297,10 +301,7 @@ class Frame:
 
     def _this(self) -> Fixed:
         if not self.caller:
-            function = self.scope.function.cursor
-            return Fixed(
-                "(*this)", record=function.semantic_parent if function.kind != Kind.LAMBDA_EXPR else None
-            )
+            return Fixed("(*this)", record=class_around(self.scope.function))
         if not self.this:
             raise Unsupported("a lambda uses `this`")
         return self.this.fixed if self.this.is_object else self._target(self.this.fixed, self.this.node.type)
@@ -365,28 +366,26 @@ class Frame:
         return replace(found, is_copy=whole.is_copy and not is_reference)
 
     def _by_name(self, whole: Fixed, node: Node, member: Cursor) -> Fixed | None:
-        name, top = member.spelling, self.top
-        if not self.caller:
+        name, top, owner = member.spelling, self.top, node.owner
+        written = owner and _record(
+            types.pointee(owner.core.type) if owner.core.type.kind == TypeKind.POINTER else owner.core.type
+        )
+        if whole.offset is not None:
+            return None
+        if not self.caller and (not owner or (written and whole.record and written == whole.record)):
             # With any `Base::` in front.
             name = re.sub(
-                r"^\s*(?:\.|->)\s*",
-                "",
-                node.unit.spell(node.owner.end if node.owner else node.start, node.end),
+                r"^\s*(?:\.|->)\s*", "", node.unit.spell(owner.end if owner else node.start, node.end)
             )
         elif not node.unit.is_cxx:
             if member.location.offset > top.position:
                 raise Unsupported(f"the member '{name}' is declared after the loop")
         else:
             within = member.semantic_parent == top.scope.function.cursor.semantic_parent
-            visible = (
+            is_public = (
                 member.access_specifier == AccessSpecifier.PUBLIC and member.location.offset < top.position
             )
-            if (
-                whole.offset is not None
-                or whole.record is None
-                or member.semantic_parent != whole.record
-                or not (within or visible)
-            ):
+            if whole.record is None or member.semantic_parent != whole.record or not (within or is_public):
                 return None
         pointer = re.fullmatch(r"\(\*(.*)\)", whole.text)
         text = f"{pointer[1]}->{name}" if pointer and _is_whole(pointer[1]) else f"{whole.text}.{name}"

@@ -146,8 +146,6 @@ class Inputs:
             variable.live_after = self._scope.is_live_after(declaration, *self._span)
         variable.live_after &= not (self._is_rule and local)
         variable.local = local and not variable.live_after
-        if variable.live_after and variable.name != name and variable.memref and not self._is_rule:
-            raise Unsupported(f"the pointer '{name}' is used after the loop")
         return variable
 
     def _array(self, text: str, pointer: Type, homes: tuple[View, ...], may_trap: bool = False) -> Variable:
@@ -211,8 +209,8 @@ class Inputs:
 
     def size(self, container: Node) -> Expression:
         if types.is_array(container.type):
-            if (length := types.length(container.type)) is None:
-                raise Unsupported("it walks an array of variable length")
+            if (length := types.length(container.type)) is None or not container.is_inert:
+                raise Unsupported(f"the size of '{container.text}' is not a plain constant")
             return integer(length, "i64")
         return Load(self._fixed_value(self.frame.size(container), types.Scalar("i64", unsigned=True)))
 

@@ -6,8 +6,21 @@ for (;;) { a; if (c) break; b; }  ->     while (a, !c) b
 
 from collections.abc import Sequence
 
+from clang.cindex import Cursor, TypeKind
+
 from smr.c.scope import LOOPS
 from smr.c.syntax import Kind, Node
+
+_EXITS = {
+    "abort",
+    "exit",
+    "_Exit",
+    "_exit",
+    "terminate",
+    "__assert_fail",
+    "__builtin_trap",
+    "__builtin_unreachable",
+}
 
 
 def flattened(statements: Sequence[Node]) -> list[Node]:
@@ -16,6 +29,37 @@ def flattened(statements: Sequence[Node]) -> list[Node]:
         for node in statements
         for inner in (flattened(node.children) if node.kind == Kind.COMPOUND_STMT else [node])
     ]
+
+
+def fails(node: Node) -> bool:
+    """Whether it ends in a `throw` or a call that does not return, and no jump leads into it."""
+    last = statements[-1].core if (statements := flattened([node])) else node
+    if last.kind != Kind.CXX_THROW_EXPR and (
+        last.kind != Kind.CALL_EXPR or not last.callee or not _never_returns(last.callee)
+    ):
+        return False
+    return not any(
+        each.kind in (Kind.LABEL_STMT, Kind.CASE_STMT, Kind.DEFAULT_STMT) for each in node.descendants()
+    )
+
+
+def _never_returns(function: Cursor) -> bool:
+    return function.spelling in _EXITS or "noreturn" in function.type.spelling
+
+
+def _is_shortcut(branch: Node, rest: Sequence[Node]) -> bool:
+    """As `if (n < 1) return;` is, in front of a loop."""
+    floats = (TypeKind.FLOAT, TypeKind.DOUBLE, TypeKind.COMPLEX, TypeKind.RECORD)
+    condition, arm, *otherwise = branch.children
+    is_about_data = any(
+        each.type.kind in floats and each.kind != Kind.DECL_REF_EXPR for each in condition.descendants()
+    )
+    return (
+        not otherwise
+        and not is_about_data
+        and _always([arm], Kind.RETURN_STMT)
+        and any(each.kind in LOOPS for each in rest)
+    )
 
 
 def _is_if(node: Node) -> bool:
@@ -41,7 +85,9 @@ def with_jumps_last(statements: Sequence[Node], jump: Kind) -> list[Node]:
     for position, node in enumerate(statements):
         if node.kind == jump:
             return [*statements[:position], node.recast(Kind.NULL_STMT, node.children, "leave")]
-        if _is_if(node) and _has(node, jump):
+        if _is_if(node) and jump == Kind.RETURN_STMT and _is_shortcut(node, statements[position + 1 :]):
+            statements[position] = node.recast(Kind.IF_STMT, node.children, "shortcut")
+        elif _is_if(node) and _has(node, jump):
             arms, rest = (node.children[1:2], node.children[2:]), statements[position + 1 :]
             if rest and not any(_always(arm, jump) for arm in arms):
                 break

@@ -2,7 +2,7 @@
 
     v[i]  v.data()  v.begin()  *it++  z * w      subscript, conversion to a pointer, arithmetic
 
-What C has no operator for gets a name: "size", "end", "min", "max", "complex", "conj", "math"
+What C has no operator for gets a name: "at", "size", "end", "min", "max", "complex", "conj", "math"
 and "algorithm".
 """
 
@@ -15,15 +15,23 @@ from smr.c.operators import COMPARISONS
 from smr.c.syntax import ASSIGNMENTS, Kind, Node
 
 # An assertion without arguments is only for constant evaluation.
-_CHECK = re.compile(rb"assert_fail\s*\(\s*[^)\s]|__replacement_assert|abort|trap\b|assertion_handler")
-ALGORITHMS = {"fill": 3, "fill_n": 3, "copy": 3, "copy_n": 3, "inner_product": 4}
+_CHECK = re.compile(
+    rb"assert_fail\s*\(\s*[^)\s]|__replacement_assert|abort|trap\b|assertion_handler|_M_error"
+)
+ALGORITHMS = {"fill": 3, "fill_n": 3, "copy": 3, "copy_n": 3, "inner_product": 4, "swap": 2}
 """With the number of their arguments."""
 _OPERATORS = {"+", "-", "*", "/", *COMPARISONS, *ASSIGNMENTS}
 
 
 def lowered(node: Node) -> Node:
-    if node.kind == Kind.CALL_EXPR and node.callee and not _is_checked(node.callee, node):
-        return _call(node, node.callee) or node
+    if node.kind == Kind.CALL_EXPR and node.callee:
+        found = _call(node, node.callee) or node
+        if not _is_checked(node.callee, node):
+            return found
+        has_size = found.kind == Kind.ARRAY_SUBSCRIPT_EXPR and types.library_class(
+            found.children[0].type
+        ) in ("vector", "array", "span")
+        return node.recast(found.kind, found.children, "at") if has_size else node
     # C++20 turns `a != b` into a hidden `!(a == b)`.
     if node.kind == Kind.UNEXPOSED_EXPR and [each.operator for each in node.children] == ["!"]:
         (negation,) = node.children
@@ -98,7 +106,7 @@ def _construction(node: Node, constructor: Cursor, arguments: list[Node]) -> Nod
     if name == "complex" and len(arguments) == 2:
         return node.recast(Kind.BINARY_OPERATOR, given, "complex")
     if name == "span" and len(arguments) == 2 and arguments[0].type.kind == TypeKind.POINTER:
-        return _conversion(node, arguments[0]) if _has_no_effects(arguments[1]) else None
+        return _conversion(node, arguments[0]) if arguments[1].is_inert else None
     if len(arguments) != 1:
         return None
     (source,) = arguments
@@ -107,10 +115,6 @@ def _construction(node: Node, constructor: Cursor, arguments: list[Node]) -> Nod
     is_alike = name in ("complex", "iterator") and types.library_class(source.type) == name
     is_plain = is_copy and not name and constructor.is_default_method() and _is_plain(node.type)
     return _conversion(node, source) if is_view or is_alike or is_plain else None
-
-
-def _has_no_effects(node: Node) -> bool:
-    return not any(each.operator in ASSIGNMENTS or each.kind == Kind.CALL_EXPR for each in node.descendants())
 
 
 def _is_plain(type_: Type) -> bool:
@@ -130,9 +134,9 @@ def _is_plain(type_: Type) -> bool:
 
 
 def _container_method(node: Node, name: str, owner: Node, arguments: list[Node]) -> Node | None:
-    if name == "operator[]":
-        return node.recast(Kind.ARRAY_SUBSCRIPT_EXPR, [owner, *arguments])
-    if name == "subspan" and arguments and all(map(_has_no_effects, arguments[1:])):
+    if name in ("operator[]", "at"):
+        return node.recast(Kind.ARRAY_SUBSCRIPT_EXPR, [owner, *arguments], "at" if name == "at" else None)
+    if name == "subspan" and arguments and all(each.is_inert for each in arguments[1:]):
         return node.recast(Kind.BINARY_OPERATOR, [owner, arguments[0]], "+")
     if name in ("data", "get", "begin", "cbegin") and types.is_pointer(node.type):
         return _conversion(node, owner)

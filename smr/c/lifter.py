@@ -11,9 +11,11 @@ from clang.cindex import Cursor, TypeKind
 
 from pgc.source import Location
 from smr.c import calls, control, inlining, types
+from smr.c.checks import lift_check
 from smr.c.definitions import Definition, Definitions
 from smr.c.fixed import Frame, constant_value
 from smr.c.inputs import Inputs
+from smr.c.memory import ELSEWHERE
 from smr.c.operators import (
     ARITHMETIC,
     COMPARISONS,
@@ -34,6 +36,7 @@ from smr.ir import nodes as n
 from smr.ir.expressions import (
     binary,
     cast,
+    compare,
     from_parts,
     integer,
     is_complex,
@@ -81,9 +84,8 @@ class Lifter:
     def emit(self, *statements: n.Statement) -> None:
         self._output += statements
 
-    def location(self, node: Node) -> Location | None:
-        """What an inlined function does has none, which tells its idioms from the nest's own."""
-        return None if self.is_inlined else node.location
+    def location(self, node: Node) -> Location:
+        return ELSEWHERE if self.is_inlined else node.location
 
     def block(self, statements: Sequence[Node | None]) -> Block:
         return self._captured(lambda: self._statements(statements))[0]
@@ -167,6 +169,10 @@ class Lifter:
                 self._discarded(child)
         elif node.is_cast and node.type.kind == TypeKind.VOID:
             self._discarded(node.children[-1])
+        elif node.operator == "__extension__" or node.kind == Kind.StmtExpr:
+            self._statements(node.children)
+        elif node.kind == Kind.CONDITIONAL_OPERATOR and (check := lift_check(self, node)) is not None:
+            self.emit(*check)
         else:
             self.emit(*self.full_expression(node, self._effect)[0])
 
@@ -188,7 +194,7 @@ class Lifter:
             self._assignment(node)
         elif node.kind == Kind.CALL_EXPR:
             calls.statement(self, node)
-        elif node.kind != Kind.INTEGER_LITERAL and (not node.variable or node.type.is_volatile_qualified()):
+        elif constant_value(node) is None and (not node.variable or node.type.is_volatile_qualified()):
             raise Unsupported("it has a statement that is neither an assignment nor a call")
 
     def _store(self, place: Place, value: Expression, node: Node) -> None:
@@ -207,6 +213,8 @@ class Lifter:
         operand = node.children[1] if len(node.children) > 1 else None
         if types.is_pointer(target.type):
             return self._pointer_assignment(target, operator, operand)
+        if target.type.kind == TypeKind.ENUM and node.unit.is_cxx:
+            raise Unsupported("it assigns to an enumeration")
         is_variable = target.variable and target.variable not in self.inputs.bound
         place = self._assigned(target) if is_variable else self.place(target)
         kind = types.scalar(target.type)
@@ -278,6 +286,12 @@ class Lifter:
         if node.kind == Kind.MEMBER_REF_EXPR:
             field = self.inputs.field(node)
             return Element(field, _ORIGIN) if field.memref else field
+        if node.operator == "at":
+            container, index = node.children[0], self.value(node.children[1])
+            self.emit(n.Expect(compare("ult", index, self.inputs.size(container))))
+            return self._advance(
+                self.pointer(container), container, cast("index_castui", index, "index"), backwards=False
+            )
         if node.kind == Kind.ARRAY_SUBSCRIPT_EXPR:
             return self._sum(node.children, backwards=False)
         if node.kind == Kind.UNARY_OPERATOR and node.operator == "*":
@@ -351,8 +365,12 @@ class Lifter:
         table, index = (
             entry.children if types.is_pointer(entry.children[0].type) else reversed(entry.children)
         )
-        rows = self.inputs.rows(table, member, node.type)
-        return Element(rows, binary("muli", self._index(index), Load(rows.stride)))
+        rows, position = self.inputs.rows(table, member, node.type), self._index(index)
+        if entry.operator == "at":
+            self.emit(
+                n.Expect(compare("ult", position, cast("index_castui", self.inputs.size(table), "index")))
+            )
+        return Element(rows, binary("muli", position, Load(rows.stride)))
 
     def distance(self, operands: list[Node]) -> Expression:
         if any(types.is_array(types.pointee(each.type)) for each in operands):

@@ -2,7 +2,7 @@
 
 from clang.cindex import AccessSpecifier, Cursor, TypeKind
 
-from smr.c.syntax import CLASSES, Kind, offset_of_base
+from smr.c.syntax import CLASSES, Kind, Node, Unit, offset_of_base
 from smr.ir.nodes import Unsupported
 
 
@@ -24,6 +24,21 @@ def qualified_name(declaration: Cursor) -> str | None:
     ):
         return outer
     return f"{outer}::{declaration.spelling}" if declaration.spelling.isidentifier() else None
+
+
+def is_closure(declaration: Cursor, unit: Unit) -> bool:
+    """Whether it is the class of a lambda."""
+    return declaration.kind in CLASSES and unit.text.startswith(b"[", declaration.location.offset)
+
+
+def class_around(function: Node) -> Cursor | None:
+    """That of `this`, in a method or a lambda."""
+    parent = (
+        function.type.get_declaration() if function.kind == Kind.LAMBDA_EXPR else function.cursor
+    ).semantic_parent
+    while parent and (parent.kind not in CLASSES or is_closure(parent, function.unit)):
+        parent = parent.semantic_parent
+    return parent
 
 
 def member_offset(record: Cursor, member: Cursor) -> int:

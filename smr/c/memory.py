@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from pgc.source import Location
 from smr.c import types
 from smr.c.operators import arithmetic, comparison, convert, number
 from smr.c.syntax import Node
@@ -16,18 +17,19 @@ from smr.ir.walk import has_calls
 if TYPE_CHECKING:
     from smr.c.lifter import Lifter
 
+ELSEWHERE = Location("<called function>", 1, 1)
+"""Of what a call does, which tells its idioms from the nest's own."""
 _SIZE = types.Scalar("i64", unsigned=True)
 _LONG = types.Scalar("i64")
 
 
 def counted_loop(count: Expression, body: Callable[[Expression], n.Block]) -> n.Block:
-    """`count` is a size_t, and `body` is given the index. The loop has no location."""
+    """`count` is a size_t, and `body` is given the index."""
     counter = Variable("element", "i64", local=True)
     advance = Store(counter, arithmetic("+", Load(counter), integer(1, "i64"), _LONG, False))
     test = comparison("<", Load(counter), count, _SIZE)
-    return Store(counter, integer(0, "i64")), n.While(
-        (), test, (*body(cast("index_cast", Load(counter), "index")), advance)
-    )
+    steps = (*body(cast("index_cast", Load(counter), "index")), advance)
+    return Store(counter, integer(0, "i64")), n.While((), test, steps, location=ELSEWHERE)
 
 
 def _moved(start: Element, steps: Expression) -> Element:
@@ -57,6 +59,11 @@ def lift_algorithm(lifter: Lifter, call: Node) -> Expression | None:
     """Gives the value of `inner_product`. The others return an iterator."""
     name, arguments = call.cursor.spelling, call.call_parts()[1]
     lifter.order.note_call(call, is_pure=name == "inner_product")
+    if name == "swap":
+        one, other = (_pinned(lifter, _element(lifter, each)) for each in arguments)
+        old = _saved(lifter, Load(one))
+        lifter.emit(Store(one, Load(other)), Store(other, Load(old)))
+        return None
     kinds = [
         types.scalar(types.pointee(each.type) if types.is_pointer(each.type) else each.type)
         for each in arguments
@@ -89,6 +96,12 @@ def lift_algorithm(lifter: Lifter, call: Node) -> Expression | None:
 
     lifter.emit(*counted_loop(Load(_saved(lifter, count)), body))
     return Load(total)
+
+
+def _element(lifter: Lifter, node: Node) -> Element:
+    if types.is_pointer(node.type) or not isinstance(place := lifter.place(node), Element):
+        raise Unsupported(f"it swaps '{node.text}', which is not a number in an array")
+    return place
 
 
 def _assign_each(lifter: Lifter, count: Expression, target: Element, source: Element | Expression) -> None:

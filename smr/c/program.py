@@ -132,9 +132,11 @@ class Program:
         self._sites: dict[bool, list[list[Site[Statement]]]] = {}
         self.definitions = Definitions(self.unit, self._is_plain, interposable=dialect.interposable)
 
+    def _is_faulty(self, function: Node) -> bool:
+        return any(function.start <= at < function.end for at in self.errors)
+
     def _is_plain(self, function: Node) -> bool:
-        faulty = any(function.start <= at < function.end for at in self.errors)
-        return not faulty and not self._directives_between(function.start, function.end)
+        return not self._is_faulty(function) and not self._directives_between(function.start, function.end)
 
     @cached_property
     def errors(self) -> dict[int, SourceError]:
@@ -156,13 +158,13 @@ class Program:
         return self._sites[only_loops]
 
     def _procedures(self, only_loops: bool) -> Iterator[Procedure]:
-        faulty = {at: [f for f in self.functions if f.start <= at < f.end] for at in self.errors}
-        if not all(faulty.values()):
+        if not all(any(f.start <= at < f.end for f in self.functions) for at in self.errors):
             return
-        sound = [f for f in self.functions if not any(f in owners for owners in faulty.values())]
+        sound = [function for function in self.functions if not self._is_faulty(function)]
         found: list[tuple[Node, str | None]] = [(function, None) for function in sound]
         if self.unit.is_cxx:
-            found += templates.instances(sound, self.unit, HAS_LOOP)
+            instances = templates.instances(sound, self.unit, HAS_LOOP)
+            found += [each for each in instances if not self._is_faulty(each[0])]
         for function, instance in found:
             if only_loops and not HAS_LOOP.search(self.text, function.start, function.end):
                 continue

@@ -35,9 +35,11 @@ def captured(closure: Node) -> set[Cursor]:
     return {each.variable for each in inside if each.variable} - own
 
 
-def hidden_names(loop: Node) -> list[str]:
-    """libclang hides the statement that may start a range-for."""
-    head = loop.unit.spell(loop.start, loop.children[0].start)
+def hidden_names(node: Node) -> list[str]:
+    """libclang hides the statement that may start a range-for or a `switch`."""
+    if node.kind not in (Kind.CXX_FOR_RANGE_STMT, Kind.SWITCH_STMT):
+        return []
+    head = node.unit.spell(node.start, node.children[0].start)
     return re.findall(r"\w+", head) if ";" in head else []
 
 
@@ -62,7 +64,7 @@ def _only_read(call: Node, consumed: bool, depth: int) -> list[Node]:
     ):
         return []
     body = callee.children[-1]
-    if any(each.kind == Kind.CXX_FOR_RANGE_STMT and hidden_names(each) for each in body.descendants()):
+    if any(map(hidden_names, body.descendants())):
         return []
     kept = set(escaping(body, True, consumed, depth + 1))
     return [argument for parameter, argument in lent.items() if parameter not in kept]
@@ -74,9 +76,15 @@ def _consumes(node: Node, position: int, consumed: bool) -> bool:
         # A conversion that adds no qualifier gives a value.
         return consumed or not (node.type.is_const_qualified() or node.type.is_volatile_qualified())
     if node.operator in ASSIGNMENTS:
-        return consumed or position > 0 or node.operator in ("x++", "x--")
+        is_plain = (
+            node.children[0].core.kind != Kind.CONDITIONAL_OPERATOR
+            and node.children[0].core.operator not in _PASS_ON
+        )
+        return position > 0 or (is_plain and (consumed or node.operator in ("x++", "x--")))
     if node.kind in (Kind.PAREN_EXPR, Kind.CONDITIONAL_OPERATOR) or node.operator in _PASS_ON:
         return consumed
+    if node.kind == Kind.CALL_EXPR:
+        return node.operator == "algorithm" and node.cursor.spelling != "swap"
     if node.operator:
         return node.operator != ".*" and (node.operator != "&" or len(node.children) == 2)
     if node.kind == Kind.LAMBDA_EXPR:

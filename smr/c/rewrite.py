@@ -13,6 +13,7 @@ from mlir import ir
 
 from smr.c import rows, types
 from smr.c.inlining import needs_binding
+from smr.c.memory import ELSEWHERE
 from smr.c.printer import Patch, guarded, print_plan
 from smr.c.program import Program, Statement, symbol_of
 from smr.c.syntax import Kind, Node
@@ -85,12 +86,14 @@ def _winners(program: Program, automaton: Automaton) -> list[Candidate[Statement
     defined = f"smr.defined = [{names}]"
     plain = list(filter(_has_own_match, search(sites, lift, automaton, context, defined)))
     found = search(sites, lifted_over_rows, automaton, context, defined) if over_rows else []
-    runs = [_span(each) for each in plain if len(each.sites) > 1]
-    return plain + [
-        each
-        for each in filter(_has_own_match, found)
-        if rows.is_worthwhile(each) and not any(start <= _span(each)[0] < end for start, end in runs)
-    ]
+    winners = list(plain)
+    for outer in filter(_has_own_match, found):
+        start, end = _span(outer)
+        others = [each for each in plain if each.sites[0].source.procedure is outer.sites[0].source.procedure]
+        inside = [each for each in others if start < _span(each)[1] and _span(each)[0] < end]
+        if all(start < _span(each)[0] for each in inside) and rows.is_worthwhile(outer, inside):
+            winners.append(outer)
+    return winners
 
 
 def _can_call(candidate: Candidate[Statement], program: Program, automaton: Automaton) -> bool:
@@ -109,8 +112,8 @@ def _has_own_match(candidate: Candidate[Statement]) -> bool:
 
 
 def _is_own(match: Match) -> bool:
-    """An idiom that lies wholly in a called function is that function's business, and has no location."""
-    return bool(match.location and match.location.file != "-")
+    """An idiom that lies wholly in a called function is that function's business."""
+    return match.location != ELSEWHERE
 
 
 class _Callees:

@@ -28,7 +28,6 @@ typedef struct {
   smr_region *regions;
   smr_span *spans;
   long table_count, region_count, span_count;
-  double work;
   int sound;
   char *memory;
 } smr_layout;
@@ -40,7 +39,7 @@ static __inline__ void smr_begin(smr_layout *all, smr_rows *tables, long count, 
   __builtin_memset(all, 0, sizeof *all);
   __builtin_memset(tables, 0, count * sizeof *tables);
   all->tables = tables, all->table_count = count, all->regions = regions, all->spans = spans;
-  all->work = 1, all->sound = 1;
+  all->sound = 1;
 }
 
 static __inline__ void smr_note_table(smr_layout *all, long number, const void *pointers, long step,
@@ -104,7 +103,7 @@ static __inline__ void smr_note_dimension(smr_layout *all, long size, long strid
   span->low += reach.below * bytes, span->high += reach.above * bytes;
 }
 
-static __inline__ void smr_note_loop(smr_layout *all, long extent) { all->work *= (double)extent; }
+static __inline__ void smr_note_loop(double *work, long extent) { *work *= (double)extent; }
 
 static __inline__ unsigned long smr_row(const smr_rows *table, long row) {
   unsigned long address;
@@ -260,19 +259,19 @@ static __inline__ int smr_pack(smr_layout *all, long rows) {
 }
 
 /* A copy must be worth it: each element is used often, and most of the box is used. */
-static __inline__ int smr_open(smr_layout *all, int may_pack) {
+static __inline__ int smr_open(smr_layout *all, double work, int may_pack) {
   smr_rows *table;
   double copied = 0;
   long rows = 0;
   int opened;
-  if (!all->sound || all->work < 1024)
+  if (!all->sound)
     return 0;
   for (table = all->tables; table < all->tables + all->table_count; table++) {
     long height = table->bottom - table->top + 1, width = table->right - table->left + 1;
     if (!table->bytes)
       continue;
     if (!smr_small(table->top) || !smr_small(table->left) || !smr_small(height) || !smr_small(2 * width) ||
-        (double)height > table->touched || all->work < 16.0 * (double)(rows += height))
+        (double)height > table->touched || work < 16.0 * (double)(rows += height))
       return 0;
     if ((table->packed = !smr_in_place(table))) {
       if (!may_pack || (double)height * (double)width > 4 * table->touched)
@@ -281,7 +280,7 @@ static __inline__ int smr_open(smr_layout *all, int may_pack) {
     }
   }
   opened = copied == 0 ? smr_independent(all, all->spans, 0)
-                       : all->work >= 8192 && all->work >= 4 * copied && smr_pack(all, rows);
+                       : work >= 8192 && work >= 4 * copied && smr_pack(all, rows);
   /* The compiler must forget which object a start came from, as its rows may lie in several. */
   __asm__ __volatile__("" : : "r"(all) : "memory");
   return opened;

@@ -8,8 +8,10 @@
 rows.h gives each matrix a start and a stride: its own if the rows are evenly spaced, or else a copy's.
 """
 
+import re
+from collections import defaultdict
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from mlir import ir
@@ -20,7 +22,7 @@ from smr.c.printer import print_plan
 from smr.ir import nodes as n
 from smr.ir.expressions import width
 from smr.ir.polynomial import Polynomial
-from smr.ir.walk import children, has_calls, nodes, statements, writes
+from smr.ir.walk import children, nodes, statements, writes
 from smr.mlir.writer import guarded_function, module_text
 from smr.normalise import NormalForm
 from smr.normalise.assumptions import Disjoint, Facts, linear_parts, varies
@@ -28,6 +30,7 @@ from smr.printing.language import indented
 from smr.search import Candidate
 
 MAX_REGIONS = 64
+MIN_ITERATIONS = 1024
 _ZERO, _ONE = Polynomial(), Polynomial.of(1)
 
 
@@ -44,7 +47,17 @@ class _Region:
     growth: Polynomial = _ZERO
 
 
-def tables_in(block: n.Block) -> list[Rows]:
+@dataclass
+class _Footprint:
+    """All that a nest touches, and whether it writes there."""
+
+    regions: dict[_Region, bool] = field(default_factory=lambda: defaultdict(bool))
+    views: dict[n.View, bool] = field(default_factory=lambda: defaultdict(bool))
+    deepest: list[Polynomial] = field(default_factory=list)
+    """The extents of its deepest loops."""
+
+
+def tables_in(block: object) -> list[Rows]:
     return list(dict.fromkeys(node for node in nodes(block) if isinstance(node, Rows)))
 
 
@@ -53,12 +66,13 @@ def may_pay(block: n.Block) -> bool:
     return sum(isinstance(each, n.While) for each in statements(block)) > 1
 
 
-def is_worthwhile(candidate: Candidate[Any]) -> bool:
+def is_worthwhile(candidate: Candidate[Any], inside: list[Candidate[Any]]) -> bool:
+    """`inside` are the winners within it that need no table."""
     try:
-        _notes(candidate)
+        _footprint(candidate)
     except n.Unsupported:
         return False
-    return _depth(candidate) > 1
+    return _depth(candidate) > max([1, *map(_depth, inside)])
 
 
 def _depth(candidate: Candidate[Any]) -> int:
@@ -66,95 +80,78 @@ def _depth(candidate: Candidate[Any]) -> int:
 
 
 def guarded(candidate: Candidate[Any], conditions: list[str], work: list[str]) -> list[str]:
-    notes = _notes(candidate)
-    function = guarded_function("notes", NormalForm(tuple(map(n.Do, notes)), ()))
-    assert candidate.module
-    module = ir.Module.parse(module_text([function]), candidate.module.context)
-    printed = print_plan(
-        module.body.operations[0].operation,
-        function.arguments,
-        lambda call: str(call.attributes["callee"].value),
-    )
-    tables = tables_in(candidate.form.body)
-    counts = [sum(note.callee == name for note in notes) for name in ("smr_note_region", "smr_note_span")]
-    late = [
-        each
-        for each in conditions
-        if "smr_table[" in each or "smr_disjoint(" in each or "smr_finite(" in each
-    ]
-    lines = [
+    footprint, tables = _footprint(candidate), tables_in(candidate.form.body)
+    late = [each for each in conditions if re.search(r"smr_table\[|smr_disjoint\(|smr_finite\(", each)]
+    opening = f"smr_open(&smr_all, smr_work, {int(_depth(candidate) > 2)})"
+    layout = [
         f"smr_rows smr_table[{max(table.number for table in tables) + 1}];",
-        f"smr_region smr_regions[{counts[0]}];",
-        f"smr_span smr_spans[{counts[1] + 2 * len(tables)}];",
+        f"smr_region smr_regions[{len(footprint.regions)}];",
+        f"smr_span smr_spans[{len(footprint.views) + 2 * len(tables)}];",
         "smr_layout smr_all;",
         "smr_begin(&smr_all, smr_table, sizeof smr_table / sizeof *smr_table, smr_regions, smr_spans);",
         *(
-            f"smr_note_table(&smr_all, {each.number}, {each.table}, {each.step}, {width(each.type) // 8});"
-            for each in tables
+            f"smr_note_table(&smr_all, {t.number}, {t.table}, {t.step}, {width(t.type) // 8});"
+            for t in tables
         ),
-        *(
-            line.replace("(", "(&smr_all, ", 1) if line.lstrip().startswith("smr_note") else line
-            for line in printed.statements
-        ),
-        *guarded_lines(
-            [f"smr_open(&smr_all, {int(_depth(candidate) > 2)})"],
-            [*guarded_lines(late, work), "smr_close(&smr_all, smr_done);"],
-        ),
+        *_printed(list(_notes(footprint)), "smr_all", candidate),
+        *guarded_lines([opening], [*guarded_lines(late, work), "smr_close(&smr_all, smr_done);"]),
     ]
-    early = guarded_lines([each for each in conditions if each not in late], [])
-    return [*early[:-1], *indented(lines), "}"]
+    loops = _printed([_note("loop", extent) for extent in footprint.deepest], "smr_work", candidate)
+    lines = ["double smr_work = 1;", *loops, *guarded_lines([f"smr_work >= {MIN_ITERATIONS}"], layout)]
+    return guarded_lines([each for each in conditions if each not in late], lines)
 
 
-def _notes(candidate: Candidate[Any]) -> list[n.Call]:
-    """Calls that describe all that the nest touches, and how much work it is."""
+def _printed(notes: list[n.Call], target: str, candidate: Candidate[Any]) -> list[str]:
+    """The calls in a block of their own, each with the address of `target` first."""
+    assert candidate.module
+    function = guarded_function("notes", NormalForm(tuple(map(n.Do, notes)), ()))
+    module = ir.Module.parse(module_text([function]), candidate.module.context)
+    operation = module.body.operations[0].operation
+    patch = print_plan(operation, function.arguments, lambda call: str(call.attributes["callee"].value))
+    return [
+        "{",
+        *indented([re.sub(r"^smr_note_\w+\(", rf"\g<0>&{target}, ", line) for line in patch.statements]),
+        "}",
+    ]
+
+
+def _footprint(candidate: Candidate[Any]) -> _Footprint:
     body, facts = candidate.form.body, Facts()
-    tables = tables_in(body)
-    if has_calls(body) or any(each.offset_in in tables for each in candidate.function.arguments):
-        raise n.Unsupported("a pointer into a row leaves the nest")
+    tables, arguments = tables_in(body), candidate.function.arguments
+    leaves = any(each.offset_in in tables for each in arguments) or any(
+        isinstance(each, n.Address | n.Call) for each in nodes(body)
+    )
+    if leaves or not tables or set(tables_in(tuple(arguments))) != set(tables):
+        raise n.Unsupported("the address of a row is used for more than its elements")
     _check_strides_only_select_rows(body)
-    stored = writes(body)
-    regions: dict[_Region, bool] = {}
-    certain: set[_Region] = set()
-    views: dict[n.View, bool] = {}
-    work: dict[tuple[Polynomial, ...], None] = {}
+    found, stored, certain = _Footprint(), writes(body), set[_Region]()
     for element, loops, is_certain in _accesses(body, (), True, facts):
-        work[tuple(facts.bounds[loop.counter] for loop in loops)] = None
+        found.deepest = max(found.deepest, [facts.bounds[loop.counter] for loop in loops], key=len)
         if isinstance(element.base, Rows):
             region, is_exact = _region(element.base, element, loops, facts)
-            regions[region] = regions.get(region, False) or element in stored
+            found.regions[region] |= element in stored
             certain.update([region] * (is_certain and is_exact))
         else:
-            views[facts.view(element)] = views.get(facts.view(element), False) or element in stored
-    if set(regions) - certain or len(regions) + len(views) > MAX_REGIONS:
-        raise n.Unsupported("it is not known which elements of the rows are touched")
+            found.views[facts.view(element)] |= element in stored
     for variable in (node for node in nodes(body) if isinstance(node, n.Variable)):
-        views |= {home: views.get(home, False) or variable in stored for home in variable.homes}
+        for home in variable.homes:
+            found.views[home] |= variable in stored
     for test in (each for each in candidate.form.assumptions if isinstance(each, Disjoint)):
-        views |= {
-            view: views.get(view, False) for view in (test.first, test.second) if view.base not in tables
-        }
-    notes = [
-        _note(
-            "region",
-            each.table.number,
-            int(written),
-            *each.first,
-            *each.down,
-            each.count,
-            *each.across,
-            each.length,
-            each.growth,
-        )
-        for each, written in regions.items()
-    ]
-    for view, written in views.items():
-        start = n.Address(n.Element(view.base, n.Index(view.offset)))
-        notes.append(_note("span", start, width(view.base.type) // 8, int(written)))
-        notes += [
-            _note("dimension", size, stride, width(view.base.type) // 8) for size, stride in view.dimensions
-        ]
-    deepest = max(work, key=len)
-    return notes + [_note("loop", extent) for extent in deepest]
+        for view in (each for each in (test.first, test.second) if each.base not in tables):
+            found.views[view] |= False
+    if set(found.regions) - certain or len(found.regions) + len(found.views) > MAX_REGIONS:
+        raise n.Unsupported("it is not known which elements of the rows are touched")
+    return found
+
+
+def _notes(footprint: _Footprint) -> Iterator[n.Call]:
+    for each, written in footprint.regions.items():
+        lines = (*each.down, each.count, *each.across, each.length, each.growth)
+        yield _note("region", each.table.number, int(written), *each.first, *lines)
+    for view, written in footprint.views.items():
+        size = width(view.base.type) // 8
+        yield _note("span", n.Address(n.Element(view.base, n.Index(view.offset))), size, int(written))
+        yield from (_note("dimension", *dimension, size) for dimension in view.dimensions)
 
 
 def _note(what: str, *operands: int | Polynomial | n.Address) -> n.Call:
@@ -173,7 +170,7 @@ def _check_strides_only_select_rows(body: n.Block) -> None:
 
     everything = list(nodes(body, below))
     symbols = tuple(node for node in everything if isinstance(node, n.Widened))
-    if any(isinstance(node, n.Variable) and node in strides for node in everything) or tables_in(symbols):  # type: ignore[arg-type]
+    if any(isinstance(node, n.Variable) and node in strides for node in everything) or tables_in(symbols):
         raise n.Unsupported("it computes with the distance between rows")
 
 

@@ -128,8 +128,7 @@ class Scope:
         for node in self.function.descendants():
             if node.kind == Kind.LAMBDA_EXPR and node is not self.function:
                 self._captured |= references.captured(node)
-            elif node.kind == Kind.CXX_FOR_RANGE_STMT:
-                self._escaped.update(*(self._named[name] for name in references.hidden_names(node)))
+            self._escaped.update(*(self._named[name] for name in references.hidden_names(node)))
 
     def _visit_block(
         self, block: list[Node], outer: dict[Cursor, int], loops: tuple[Span, ...], in_switch: bool = False

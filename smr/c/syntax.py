@@ -294,6 +294,14 @@ class Node:
         )
 
     @property
+    def is_inert(self) -> bool:
+        """Whether it plainly has no side effects, and no checks."""
+        return not any(
+            each.operator in (*ASSIGNMENTS, "at") or each.kind == Kind.CALL_EXPR
+            for each in self.descendants()
+        )
+
+    @property
     def bare(self) -> Node:
         """Without parentheses."""
         return self.children[0].bare if self.kind == Kind.PAREN_EXPR else self

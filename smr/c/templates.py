@@ -7,10 +7,10 @@ Only an instance has types, so each is lifted on its own. Its patch goes into th
 import re
 from collections.abc import Iterator
 
-from clang.cindex import Cursor, TemplateArgumentKind, Type, TypeKind
+from clang.cindex import TemplateArgumentKind, Type, TypeKind
 
 from smr.c import types
-from smr.c.members import qualified_name
+from smr.c.members import is_closure, qualified_name
 from smr.c.syntax import CLASSES, FUNCTIONS, TEMPLATES, Kind, Node, Unit
 
 MAX_INSTANCES = 2000
@@ -66,7 +66,11 @@ def instances(functions: list[Node], unit: Unit, loop: re.Pattern[bytes]) -> Ite
             )
             if not named or named.kind not in FUNCTIONS or named.location.is_in_system_header:
                 continue
-            if not (cursor := named.get_definition()) or cursor in seen or _is_lambda(cursor, unit):
+            if (
+                not (cursor := named.get_definition())
+                or cursor in seen
+                or is_closure(cursor.semantic_parent, unit)
+            ):
                 continue
             seen.add(cursor)
             pending.append(instance := Node(cursor, unit))
@@ -74,11 +78,6 @@ def instances(functions: list[Node], unit: Unit, loop: re.Pattern[bytes]) -> Ite
                 counts[instance.end] = counts.get(instance.end, 0) + 1
                 if counts[instance.end] <= MAX_INSTANCES_WITH_LOOPS:
                     yield instance, test
-
-
-def _is_lambda(function: Cursor, unit: Unit) -> bool:
-    start = function.semantic_parent.location.offset
-    return bool(function.semantic_parent.kind in CLASSES and unit.text[start : start + 1] == b"[")
 
 
 def _test(instance: Node) -> str | None:
@@ -111,7 +110,7 @@ def _test(instance: Node) -> str | None:
 
 def _argument_test(instance: Node, position: int, name: str) -> str | None:
     function = instance.cursor
-    kind = function.get_template_argument_kind(position) if name else None
+    kind = function.get_template_argument_kind(position) if name.isidentifier() else None
     if kind == TemplateArgumentKind.INTEGRAL:
         # The type of an `auto` parameter would be another argument.
         is_auto = re.search(

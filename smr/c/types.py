@@ -128,7 +128,7 @@ def scalar(type_: Type) -> Scalar:
     kind = type_.kind
     if type_.is_volatile_qualified():
         raise Unsupported("it uses a volatile object")
-    if kind == TypeKind.ENUM:
+    if kind == TypeKind.ENUM and not type_.get_declaration().is_scoped_enum():
         return scalar(type_.get_declaration().enum_type.get_canonical())
     if kind in (TypeKind.FLOAT, TypeKind.DOUBLE):
         return Scalar("f32" if kind == TypeKind.FLOAT else "f64")

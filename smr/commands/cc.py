@@ -27,7 +27,7 @@ SECONDS_PER_FILE = 300
 USAGE = """\
 usage: smr-cc [--pfa FILE] COMPILER ARGS...
 
-Runs gcc, clang, gfortran or flang, replacing idioms on the way, and adds BLAS when it links.
+Runs gcc, g++, clang, gfortran or flang, replacing idioms on the way, and adds BLAS when it links.
 
   --pfa FILE    use these rules, from `smr build`, instead of the built-in ones
   SMR_STRICT=1  fail if smr-cc itself does, instead of warning and compiling the original

@@ -7,14 +7,14 @@ enum { M = 29, N = 31, K = 23 };
 typedef struct { double **rows, alpha; } scaled;
 
 void multiply(int m, int n, int k, double **a, double **b, double **c, const scaled *s, double *sums) {
-  for (int i = 0; i < m; i++) // gemm
+  for (int i = 0; i < m; i++)
     for (int j = 0; j < n; j++) {
       for (int p = 0; p < k; p++) c[i][j] += s->alpha * a[i][p] * b[p][j];
       sums[j] += c[i][j];
     }
 }
 void trailing(int n, int k, double **a) {
-  for (int i = k; i < n; i++) // gemm
+  for (int i = k; i < n; i++)
     for (int j = k; j < n; j++)
       for (int p = 0; p < k; p++) a[i][j] -= a[i][p] * a[p][j];
 }

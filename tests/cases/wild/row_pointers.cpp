@@ -12,7 +12,7 @@ void vectors(const Rows &a, const Rows &b, Rows &c) {
   for (size_t i = 0; i < a.size(); i++) { // gemm
     const auto &left = a[i];
     for (size_t p = 0; p < b.size(); p++)
-      for (size_t j = 0; j < b[0].size(); j++) c[i][j] += left[p] * b[p][j];
+      for (size_t j = 0; j < b[0].size(); j++) c[i][j] += left[p] * b[p][j]; // axpy
   }
 }
 void mixed(const Row *a, const double *b, double *const *c) {
@@ -26,7 +26,7 @@ void mixed(const Row *a, const double *b, double *const *c) {
 void gram(int n, int k, double **a, double **c) {
   for (int i = 0; i < n; i++) // syrk
     for (int j = 0; j <= i; j++)
-      for (int p = 0; p < k; p++) c[i][j] += a[i][p] * a[j][p];
+      for (int p = 0; p < k; p++) c[i][j] += a[i][p] * a[j][p]; // dot
 }
 void apply(int m, int n, double **a, const double *x, double *y) {
   for (int i = 0; i < m; i++) // gemv

@@ -1,5 +1,6 @@
 // expect: gemm gemv dot
 #include "case.h"
+#include <assert.h>
 #include <math.h>
 #include <string.h>
 typedef struct { int rows, cols; long stride; double scale, *data; } matrix;
@@ -9,7 +10,10 @@ static int width = LD;
 static inline long at(long row, long col, long ld) { return row * ld + col; }
 static int global_at(int row, int col) { return row * width + col; }
 static int smaller(int a, int b) { if (a < b) return a; return b; }
-static double get(const matrix *m, int i, int j) { return m->data[at(i, j, m->stride)]; }
+static double get(const matrix *m, int i, int j) {
+  assert(m && i < m->rows && j < m->cols && "out of range");
+  return m->data[at(i, j, m->stride)];
+}
 static double get_copy(matrix m, int i, int j) { return m.data[i * m.stride + j]; }
 static void set(matrix *m, int i, int j, double value) { m->data[i * m->stride + j] = value; }
 static void add(matrix m, int i, int j, double value) { m.data[i * m.stride + j] += m.scale * value; }
@@ -18,6 +22,7 @@ static int rows(const matrix *m) { return m->rows; }
 static double relu(double x) { if (x < 0) { return 0; } else { return x; } }
 double dot(int n, const double *x, int step, const double *y) {
   double total = 0;
+  if (n < 1) return 0;
   while (n-- > 0) total += *x * *y++, x += step; // dot
   return total;
 }

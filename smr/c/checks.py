@@ -1,0 +1,70 @@
+"""Lifts a check as the expectation that it passes. The guard tests that, and if not the original fails.
+
+assert(i < n);      if (i >= n) abort();      v.at(i)
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from clang.cindex import TypeKind
+
+from smr.c.jumps import fails
+from smr.c.operators import negation
+from smr.c.syntax import Kind, Node
+from smr.ir import nodes as n
+
+if TYPE_CHECKING:
+    from smr.c.lifter import Lifter
+
+
+def lift_check(lifter: Lifter, node: Node) -> n.Block | None:
+    """Of an `if` or a `?:`. None if neither arm ends the program or throws."""
+    if not lifter.definitions:
+        return None
+    kept = lifter.definitions.kept
+    if kept and any(
+        each.kind == Kind.CALL_EXPR and each.cursor.spelling in kept for each in node.descendants()
+    ):
+        return None
+    condition, *arms = node.children
+    for failing, arm in enumerate(arms):
+        if node.operator == "shortcut" or fails(arm):
+            block = [
+                each
+                for test, holds in _parts(condition, bool(failing))
+                for each in _expected(lifter, test, holds)
+            ]
+            return (*block, *lifter.block(arms[1 - failing : 2 - failing]))
+    return None
+
+
+def _expected(lifter: Lifter, test: Node, holds: bool) -> n.Block:
+    effects, condition = lifter.full_expression(test, lifter.condition)
+    return *effects, n.Expect(condition if holds else negation(condition))
+
+
+def _parts(test: Node, holds: bool) -> Iterator[tuple[Node, bool]]:
+    """What must be true or false, in turn, for the test to come out so."""
+    test = test.bare
+    if test.is_cast and test.type.kind == TypeKind.BOOL:
+        yield from _parts(test.children[-1], holds)
+    elif test.operator == "!":
+        yield from _parts(test.children[0], not holds)
+    elif test.operator == ("&&" if holds else "||"):
+        yield from (part for child in test.children for part in _parts(child, holds))
+    elif (
+        test.kind == Kind.CALL_EXPR
+        and test.cursor.spelling == "__builtin_expect"
+        and test.children[2].core.kind == Kind.INTEGER_LITERAL
+    ):
+        operand = test.children[1]
+        yield from _parts(
+            operand.children[0]
+            if operand.is_implicit_cast and operand.children[0].type.kind in (TypeKind.INT, TypeKind.BOOL)
+            else operand,
+            holds,
+        )
+    elif not holds or test.core.kind != Kind.STRING_LITERAL:
+        yield test, holds
