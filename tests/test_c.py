@@ -75,7 +75,7 @@ int main(int count, char **) { return dot(std::vector<double>(99, 1), 98 + count
 
 
 @pytest.mark.parametrize(
-    ("flag", "standard"), [("-D_GLIBCXX_ASSERTIONS", "-std=c++98"), ("-D_GLIBCXX_DEBUG", "-std=c++11")]
+    ("flag", "standard"), [("-D_GLIBCXX_ASSERTIONS", "-std=c++11"), ("-D_GLIBCXX_DEBUG", "-std=c++98")]
 )
 def test_a_checked_build_still_checks(tmp_path, flag, standard):
     source = write(tmp_path / "overrun.cc", OVERRUN)

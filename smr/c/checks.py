@@ -14,9 +14,13 @@ from smr.c.jumps import fails
 from smr.c.operators import negation
 from smr.c.syntax import Kind, Node
 from smr.ir import nodes as n
+from smr.ir.expressions import binary, cast, integer_predicate, width
 
 if TYPE_CHECKING:
     from smr.c.lifter import Lifter
+
+# So that no difference overflows.
+_LARGEST = 1 << 61
 
 
 def lift_check(lifter: Lifter, node: Node) -> n.Block | None:
@@ -40,9 +44,25 @@ def lift_check(lifter: Lifter, node: Node) -> n.Block | None:
     return None
 
 
+def expectation(condition: n.Expression) -> n.Block:
+    is_comparison = isinstance(condition, n.Op) and condition.name == "arith.cmpi"
+    if (
+        not isinstance(condition, n.Op)
+        or not is_comparison
+        or (predicate := integer_predicate(condition)) in ("eq", "ne")
+    ):
+        return (n.Expect(cast("index_castui", cast("extui", condition, "i32"), "index"), 1, 1),)
+    signed = predicate[0] == "s"
+    sides = [cast("index_cast" if signed else "index_castui", each, "index") for each in condition.operands]
+    wide = sides if width(condition.operands[0].type) == 64 else []
+    gap = binary("subi", *(sides if predicate[1] == "g" else sides[::-1]))
+    bounds = (n.Expect(side, -_LARGEST * signed, _LARGEST) for side in wide)
+    return *bounds, n.Expect(gap, int(predicate[2] == "t"), 2 * _LARGEST)
+
+
 def _expected(lifter: Lifter, test: Node, holds: bool) -> n.Block:
     effects, condition = lifter.full_expression(test, lifter.condition)
-    return *effects, n.Expect(condition if holds else negation(condition))
+    return *effects, *expectation(condition if holds else negation(condition))
 
 
 def _parts(test: Node, holds: bool) -> Iterator[tuple[Node, bool]]:

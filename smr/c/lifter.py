@@ -11,7 +11,7 @@ from clang.cindex import Cursor, TypeKind
 
 from pgc.source import Location
 from smr.c import calls, control, inlining, types
-from smr.c.checks import lift_check
+from smr.c.checks import expectation, lift_check
 from smr.c.definitions import Definition, Definitions
 from smr.c.fixed import Frame, constant_value
 from smr.c.inputs import Inputs
@@ -288,7 +288,7 @@ class Lifter:
             return Element(field, _ORIGIN) if field.memref else field
         if node.operator == "at":
             container, index = node.children[0], self.value(node.children[1])
-            self.emit(n.Expect(compare("ult", index, self.inputs.size(container))))
+            self.emit(*expectation(compare("ult", index, self.inputs.size(container))))
             return self._advance(
                 self.pointer(container), container, cast("index_castui", index, "index"), backwards=False
             )
@@ -368,7 +368,7 @@ class Lifter:
         rows, position = self.inputs.rows(table, member, node.type), self._index(index)
         if entry.operator == "at":
             self.emit(
-                n.Expect(compare("ult", position, cast("index_castui", self.inputs.size(table), "index")))
+                *expectation(compare("ult", position, cast("index_castui", self.inputs.size(table), "index")))
             )
         return Element(rows, binary("muli", position, Load(rows.stride)))
 

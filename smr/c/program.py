@@ -162,7 +162,10 @@ class Program:
             return
         sound = [function for function in self.functions if not self._is_faulty(function)]
         found: list[tuple[Node, str | None]] = [(function, None) for function in sound]
-        if self.unit.is_cxx:
+        # C++98 has no `if constexpr`, even as an extension.
+        if self.unit.is_cxx and not any(
+            flag.endswith(("++98", "++03", "-ansi")) for flag in self._dialect.flags
+        ):
             instances = templates.instances(sound, self.unit, HAS_LOOP)
             found += [each for each in instances if not self._is_faulty(each[0])]
         for function, instance in found:
