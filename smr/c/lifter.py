@@ -53,6 +53,13 @@ Result = TypeVar("Result")
 _ORIGIN = integer(0, "index")
 
 
+def _is_sum(pointer: Node) -> bool:
+    """Of a pointer and an integer, with no conversion to a base class after it."""
+    inner = pointer.core
+    is_sum = inner.operator in ("+", "-") and len(inner.children) == 2 and types.is_pointer(inner.type)
+    return is_sum and types.pointee(inner.type).get_size() == types.pointee(pointer.type).get_size()
+
+
 class Lifter:
     def __init__(
         self,
@@ -358,19 +365,22 @@ class Lifter:
         entry = node.owner.core if member and node.owner else node
         if member and entry.type.kind != TypeKind.RECORD:
             return None
-        if entry.operator == "*" and len(entry.children) == 1 and entry.children[0].core.operator == "+":
-            entry = entry.children[0].core
-        elif entry.kind != Kind.ARRAY_SUBSCRIPT_EXPR:
+        is_dereference = entry.operator == "*" and _is_sum(entry.children[0])
+        if not is_dereference and entry.kind != Kind.ARRAY_SUBSCRIPT_EXPR:
             return None
-        table, index = (
-            entry.children if types.is_pointer(entry.children[0].type) else reversed(entry.children)
-        )
-        rows, position = self.inputs.rows(table, member, node.type), self._index(index)
+        table, position = self._table_entry(entry.children[0].core if is_dereference else entry)
+        rows = self.inputs.rows(table, member, node.type)
         if entry.operator == "at":
             self.emit(
                 *expectation(compare("ult", position, cast("index_castui", self.inputs.size(table), "index")))
             )
         return Element(rows, binary("muli", position, Load(rows.stride)))
+
+    def _table_entry(self, node: Node) -> tuple[Node, Expression]:
+        """The table that a subscript or a sum starts from, and how far it goes."""
+        table, steps = node.children if types.is_pointer(node.children[0].type) else reversed(node.children)
+        table, start = self._table_entry(table.core) if _is_sum(table) else (table, _ORIGIN)
+        return table, binary("subi" if node.operator == "-" else "addi", start, self._index(steps))
 
     def distance(self, operands: list[Node]) -> Expression:
         if any(types.is_array(types.pointee(each.type)) for each in operands):

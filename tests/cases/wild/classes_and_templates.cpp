@@ -57,7 +57,7 @@ void update(const Matrix<double> &a, const Matrix<double> *b, Matrix<double> &c,
       target = std::max(target, 0.0);
     }
 }
-} // namespace linear
+}
 
 template <typename T, int Step> T dot(const T *x, const T *y, int n) {
   T total = 0;
