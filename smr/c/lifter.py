@@ -11,9 +11,11 @@ from clang.cindex import Cursor, TypeKind
 
 from pgc.source import Location
 from smr.c import calls, control, inlining, types
+from smr.c.checks import expectation, lift_check
 from smr.c.definitions import Definition, Definitions
 from smr.c.fixed import Frame, constant_value
 from smr.c.inputs import Inputs
+from smr.c.memory import ELSEWHERE
 from smr.c.operators import (
     ARITHMETIC,
     COMPARISONS,
@@ -34,6 +36,7 @@ from smr.ir import nodes as n
 from smr.ir.expressions import (
     binary,
     cast,
+    compare,
     from_parts,
     integer,
     is_complex,
@@ -48,6 +51,13 @@ from smr.ir.walk import has_calls
 
 Result = TypeVar("Result")
 _ORIGIN = integer(0, "index")
+
+
+def _is_sum(pointer: Node) -> bool:
+    """Of a pointer and an integer, with no conversion to a base class after it."""
+    inner = pointer.core
+    is_sum = inner.operator in ("+", "-") and len(inner.children) == 2 and types.is_pointer(inner.type)
+    return is_sum and types.pointee(inner.type).get_size() == types.pointee(pointer.type).get_size()
 
 
 class Lifter:
@@ -81,9 +91,8 @@ class Lifter:
     def emit(self, *statements: n.Statement) -> None:
         self._output += statements
 
-    def location(self, node: Node) -> Location | None:
-        """What an inlined function does has none, which tells its idioms from the nest's own."""
-        return None if self.is_inlined else node.location
+    def location(self, node: Node) -> Location:
+        return ELSEWHERE if self.is_inlined else node.location
 
     def block(self, statements: Sequence[Node | None]) -> Block:
         return self._captured(lambda: self._statements(statements))[0]
@@ -167,6 +176,10 @@ class Lifter:
                 self._discarded(child)
         elif node.is_cast and node.type.kind == TypeKind.VOID:
             self._discarded(node.children[-1])
+        elif node.operator == "__extension__" or node.kind == Kind.StmtExpr:
+            self._statements(node.children)
+        elif node.kind == Kind.CONDITIONAL_OPERATOR and (check := lift_check(self, node)) is not None:
+            self.emit(*check)
         else:
             self.emit(*self.full_expression(node, self._effect)[0])
 
@@ -188,7 +201,7 @@ class Lifter:
             self._assignment(node)
         elif node.kind == Kind.CALL_EXPR:
             calls.statement(self, node)
-        elif node.kind != Kind.INTEGER_LITERAL and (not node.variable or node.type.is_volatile_qualified()):
+        elif constant_value(node) is None and (not node.variable or node.type.is_volatile_qualified()):
             raise Unsupported("it has a statement that is neither an assignment nor a call")
 
     def _store(self, place: Place, value: Expression, node: Node) -> None:
@@ -207,6 +220,8 @@ class Lifter:
         operand = node.children[1] if len(node.children) > 1 else None
         if types.is_pointer(target.type):
             return self._pointer_assignment(target, operator, operand)
+        if target.type.kind == TypeKind.ENUM and node.unit.is_cxx:
+            raise Unsupported("it assigns to an enumeration")
         is_variable = target.variable and target.variable not in self.inputs.bound
         place = self._assigned(target) if is_variable else self.place(target)
         kind = types.scalar(target.type)
@@ -278,6 +293,12 @@ class Lifter:
         if node.kind == Kind.MEMBER_REF_EXPR:
             field = self.inputs.field(node)
             return Element(field, _ORIGIN) if field.memref else field
+        if node.operator == "at":
+            container, index = node.children[0], self.value(node.children[1])
+            self.emit(*expectation(compare("ult", index, self.inputs.size(container))))
+            return self._advance(
+                self.pointer(container), container, cast("index_castui", index, "index"), backwards=False
+            )
         if node.kind == Kind.ARRAY_SUBSCRIPT_EXPR:
             return self._sum(node.children, backwards=False)
         if node.kind == Kind.UNARY_OPERATOR and node.operator == "*":
@@ -344,15 +365,22 @@ class Lifter:
         entry = node.owner.core if member and node.owner else node
         if member and entry.type.kind != TypeKind.RECORD:
             return None
-        if entry.operator == "*" and len(entry.children) == 1 and entry.children[0].core.operator == "+":
-            entry = entry.children[0].core
-        elif entry.kind != Kind.ARRAY_SUBSCRIPT_EXPR:
+        is_dereference = entry.operator == "*" and _is_sum(entry.children[0])
+        if not is_dereference and entry.kind != Kind.ARRAY_SUBSCRIPT_EXPR:
             return None
-        table, index = (
-            entry.children if types.is_pointer(entry.children[0].type) else reversed(entry.children)
-        )
+        table, position = self._table_entry(entry.children[0].core if is_dereference else entry)
         rows = self.inputs.rows(table, member, node.type)
-        return Element(rows, binary("muli", self._index(index), Load(rows.stride)))
+        if entry.operator == "at":
+            self.emit(
+                *expectation(compare("ult", position, cast("index_castui", self.inputs.size(table), "index")))
+            )
+        return Element(rows, binary("muli", position, Load(rows.stride)))
+
+    def _table_entry(self, node: Node) -> tuple[Node, Expression]:
+        """The table that a subscript or a sum starts from, and how far it goes."""
+        table, steps = node.children if types.is_pointer(node.children[0].type) else reversed(node.children)
+        table, start = self._table_entry(table.core) if _is_sum(table) else (table, _ORIGIN)
+        return table, binary("subi" if node.operator == "-" else "addi", start, self._index(steps))
 
     def distance(self, operands: list[Node]) -> Expression:
         if any(types.is_array(types.pointee(each.type)) for each in operands):
