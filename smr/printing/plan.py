@@ -55,12 +55,12 @@ class Printer(Generic[Text]):
         for step in ops[
             : max((n + 1 for n, step in enumerate(ops) if step.name == "smr.require"), default=0)
         ]:
-            if step.name == "smr.require":
+            # What is left depends on a temporary, which is declared with the work and overlaps nothing.
+            is_ready = all(each in self.texts or each in self.views for each in step.operands)
+            if step.name == "smr.require" and (is_ready or step.operands[0].owner.name != "smr.disjoint"):
                 conditions.append(self.texts[step.operands[0]])
                 lasting += conditions[-1:] * _tests_only_shapes(step.operands[0])
-            elif step.name != "memref.alloca" and all(
-                each in self.texts or each in self.views for each in step.operands
-            ):
+            elif is_ready and step.name != "memref.alloca":
                 self._compute(step)
         conditions = [each for each in dict.fromkeys(conditions) if each not in self._known]
         # Overlap tests protect no later test, and cost the most, so they come last.

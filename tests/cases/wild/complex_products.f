@@ -26,7 +26,7 @@ C expect: gemm dot axpy
       V = C(:, 4)
       CALL SHOWI(1) ! any
       CALL ZMUL(M, N, K, (2D0, -3D0), A, K + 2, B, C)
-      CALL SHOWI(2) ! gemm
+      CALL SHOWI(2) ! gemm scal
       C = C + MATMUL(TRANSPOSE(A(2:K + 1, :)), B)
       CALL SHOWI(3) ! gemm
       S = DOT_PRODUCT(X, Y)
