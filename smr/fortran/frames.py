@@ -9,7 +9,21 @@ from smr.fortran.sections import Array
 from smr.fortran.symbols import LASTING, Scope, Symbol
 from smr.ir.nodes import Element, Expression, Load, Place, Unsupported, Variable
 
-_NOT_PLAIN = LASTING | {"common", "equivalence", "pointer", "allocatable", "parameter"}
+_NOT_PLAIN = LASTING | {
+    "common",
+    "equivalence",
+    "pointer",
+    "allocatable",
+    "parameter",
+    "volatile",
+    "external",
+}
+
+
+def is_plain_local(symbol: Symbol, scope: Scope) -> bool:
+    """A scalar that starts anew each time, and has one name."""
+    is_saved = "dummy" not in symbol.attributes and (scope.saves_all or scope.dialect.static_locals)
+    return not (is_saved or symbol.bounds or symbol.attributes & _NOT_PLAIN)
 
 
 @dataclass(frozen=True)
@@ -47,8 +61,7 @@ class Frame(Names):
             if not symbol.is_same(self._nest.declared(name)):
                 raise Unsupported(f"it calls a procedure that uses '{name}', which cannot be named here")
             return Alias(self._nest, name)
-        is_saved = name != scope.result and (scope.saves_all or scope.dialect.static_locals)
-        if is_saved or symbol.bounds or symbol.attributes & _NOT_PLAIN or name in scope.dummies:
+        if not is_plain_local(symbol, scope) or name in scope.dummies:
             raise Unsupported(f"it calls a procedure whose '{name}' is not a plain local scalar")
         return temporary(name, self.number_type(name))
 

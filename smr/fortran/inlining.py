@@ -6,11 +6,12 @@ from itertools import pairwise
 
 from smr.fortran.arrays import Operand
 from smr.fortran.flow import action
-from smr.fortran.frames import Alias, Frame
+from smr.fortran.frames import Alias, Frame, is_plain_local
 from smr.fortran.inputs import Inputs
 from smr.fortran.lifter import Lifter
 from smr.fortran.operators import convert, unary
 from smr.fortran.output import temporary
+from smr.fortran.scopes import Scopes
 from smr.fortran.sections import ONE, Array, Dimension, minus, times
 from smr.fortran.source import Statement
 from smr.fortran.structure import Node
@@ -18,7 +19,7 @@ from smr.fortran.symbols import Formula, Record, Scope, Symbol, type_of
 from smr.fortran.syntax import Tree, arguments, parse
 from smr.fortran.values import designator
 from smr.ir.expressions import cast, integer_predicate
-from smr.ir.nodes import Element, Expression, If, Op, Unsupported, Variable
+from smr.ir.nodes import Element, Expression, If, Load, Op, Unsupported, Variable
 from smr.ir.walk import base_of, writes
 
 MAX_DEPTH = 4
@@ -45,10 +46,12 @@ class _Sequence:
 
 
 class Inliner(Lifter):
-    def __init__(self, inputs: Inputs, helper: Callable[[Scope, str], Helper], only: Node | None) -> None:
+    def __init__(
+        self, inputs: Inputs, scopes: Scopes, helper: Callable[[Scope, str], Helper], only: Node | None
+    ) -> None:
         """`helper` may raise Unsupported. `only` is the statement, if the nest is no more than one."""
         super().__init__(inputs)
-        self._inputs, self._helper, self._only = inputs, helper, only
+        self._inputs, self._scopes, self._helper, self._only = inputs, scopes, helper, only
         self._depth, self._budget = 0, MAX_STATEMENTS
 
     def _assigns_whole(self, path: str, operand: Operand) -> None:
@@ -57,6 +60,20 @@ class Inliner(Lifter):
         is_certain = only and not only.kind and action(only.head) == only.head.text and not self._depth
         if is_certain and operand.is_costly and "allocatable" in self._names.symbol(path).attributes:
             self._inputs.allocate(path, [each.text for each in operand.shape])
+
+    def _block_construct(self, node: Node) -> None:
+        scope = self._scopes.inside(node)
+        if (
+            scope.uses
+            or scope.obstacle
+            or not all(
+                isinstance(each.type, str) and is_plain_local(each, scope) for each in scope.symbols.values()
+            )
+        ):
+            raise Unsupported("a block declares more than plain scalars")
+        types = {name: each.type for name, each in scope.symbols.items()}
+        with self.owning({name: Load(temporary(name, str(type_))) for name, type_ in types.items()}):
+            self._output.statements += self.block(node.arms[0][1])
 
     def _spend(self, statements: int) -> None:
         self._budget -= statements

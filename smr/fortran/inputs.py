@@ -5,7 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from smr.fortran.names import Names
+from smr.fortran.declarations import names_in
+from smr.fortran.names import Names, root_of
 from smr.fortran.sections import ONE, ORIGIN, Array, Dimension, packed
 from smr.fortran.symbols import Scope, Symbol
 from smr.ir.expressions import cast, integer, is_integer
@@ -53,7 +54,8 @@ class Inputs(Names):
         self._changing, self._strided = changing, strided
         self._variables: dict[str, Variable] = {}
         self._arrays: dict[str, Array] = {}
-        self._extent_variables: set[str] = set()
+        self._fixed: set[str] = set()
+        """The variables that the patch reads for extents and subscripts."""
         self.used: set[str] = set()
         """The names of the variables that statements read or write."""
         self.preparation: list[str] = []
@@ -71,6 +73,25 @@ class Inputs(Names):
             if attribute in symbol.attributes:
                 self.preconditions[self._spelled(f"{inquiry}({path})")] = None
         return symbol
+
+    def fix_element(self, array: str, subscripts: list[str]) -> None:
+        for name in names_in(",".join(subscripts)):
+            if name in self._changing or self.symbol(name).bounds or not is_integer(self.scalar(name).type):
+                raise Unsupported(f"it uses a component of several elements of '{array}'")
+            self._fixed.add(name)
+        if "assumed-size" in self.symbol(array).attributes:
+            raise Unsupported(f"the size of '{array}' is not known")
+        # If the loops are empty, the original does not look at it.
+        for axis, subscript in enumerate(subscripts, 1):
+            within = (
+                f"lbound({array}, {axis}, 8) <= {subscript} .and. ubound({array}, {axis}, 8) >= {subscript}"
+            )
+            self.preconditions[self._spelled(within)] = None
+
+    def _selectors(self, path: str) -> tuple[View, ...]:
+        """The memory that the subscripts in a path are read from."""
+        names = sorted(names_in(",".join(re.findall(r"\((.*?)\)", path))))
+        return tuple(home for name in names for home in self.named(name).homes)
 
     def _spelled(self, text: str) -> str:
         """Text for the patch, in which the intrinsics must mean what they usually do."""
@@ -92,22 +113,24 @@ class Inputs(Names):
         return self._variables[path]
 
     def scalar(self, path: str) -> Expression:
-        self.used.add(path.partition("%")[0])
+        self.used.add(root_of(path))
         return Load(self.named(path))
 
     def assigned(self, path: str) -> Variable:
-        self.used.add(path.partition("%")[0])
+        self.used.add(root_of(path))
         variable = self.named(path)
         if variable.memref or variable.type == "i1":
             raise Unsupported(f"it assigns to '{path}', which is not one number")
-        if path in self._extent_variables:
-            raise Unsupported(f"it changes '{path}', which gave an array its shape")
+        if self._selectors(path):
+            raise Unsupported(f"it assigns to '{path}', whose subscripts might be the same memory")
+        if path in self._fixed:
+            raise Unsupported(f"it changes '{path}', which selects an array or gives its shape")
         self._changing.add(path)
         variable.live_after = bool(variable.homes) or self.meaning(path).is_read_later()
         return variable
 
     def array(self, path: str) -> Array:
-        self.used.add(path.partition("%")[0])
+        self.used.add(root_of(path))
         if path not in self._arrays:
             self._arrays[path] = self._layout(path, self.named(path))
         return self._arrays[path]
@@ -123,10 +146,12 @@ class Inputs(Names):
             return Variable(path, type_, wraps=False)
         # Even where the standard forbids it, programs pass an element together with its array.
         cell = Variable(path, type_, f"memref<?x{type_}>", only_element=path)
-        return Variable(path, type_, wraps=False, homes=(View(cell, Polynomial(), ()),))
+        return Variable(
+            path, type_, wraps=False, homes=(View(cell, Polynomial(), ()), *self._selectors(path))
+        )
 
     def _array_variable(self, path: str, type_: str, symbol: Symbol) -> Variable:
-        return Variable(path, type_, f"memref<?x{type_}>")
+        return Variable(path, type_, f"memref<?x{type_}>", homes=self._selectors(path))
 
     def _layout(self, path: str, base: Variable) -> Array:
         symbol = self.symbol(path)
@@ -171,7 +196,7 @@ class Inputs(Names):
             return integer(max(upper - lower + 1, 0), "index")
         if lower == 1 and (variable := self._extent_variable(path, axis)):
             self.preconditions[f"{self._asked_extent(path, axis)} == {variable}"] = None
-            self._extent_variables.add(variable.name)
+            self._fixed.add(variable.name)
             return cast("index_cast", Load(variable), "index")
         return self._asked(self._asked_extent(path, axis))
 

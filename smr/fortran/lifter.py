@@ -68,6 +68,8 @@ class Lifter(Values):
             self._branches(node.arms)
         elif node.kind == "forall":
             self._forall(node, [])
+        elif node.kind == "block":
+            self._block_construct(node)
         elif node.kind:
             raise Unsupported(f"it has a '{node.kind}' construct")
         elif action(node.head) == node.head.text:
@@ -77,6 +79,22 @@ class Lifter(Values):
             with self._output.captured() as body:
                 self._action(node.head)
             self._output.statements.append(If(condition, tuple(body), (), location=node.head.location))
+
+    def _block_construct(self, node: Node) -> None:
+        raise Unsupported("it has a 'block' construct")
+
+    def _iteration(self, nodes: Sequence[Node]) -> Block:
+        """The body of a loop, in which `if (...) cycle` skips the rest."""
+        for position, node in enumerate(nodes):
+            if not node.kind and action(node.head) == "cycle" != node.head.text:
+                with self._output.captured() as block:
+                    block += self.block(nodes[:position])
+                    condition = self._condition(node.head)
+                return (
+                    *block,
+                    If(condition, (), self._iteration(nodes[position + 1 :]), location=node.head.location),
+                )
+        return self.block(nodes)
 
     def _action(self, statement: Statement) -> None:
         text = action(statement)
@@ -215,7 +233,7 @@ class Lifter(Values):
         if not isinstance(index, Variable):
             raise Unsupported(f"the loop variable '{control[1]}' stands for an element")
         with output.counted_loop(index, self._bounds(self._limits(split(control[2])), index.type)):
-            output.statements += self.block(node.arms[0][1])
+            output.statements += self._iteration(node.arms[0][1])
 
     @staticmethod
     def _limits(texts: list[str]) -> list[Tree]:
@@ -243,4 +261,4 @@ class Lifter(Values):
                     if kind == "local_init":
                         output.store(own[name].place, self._names.scalar(name))
             with self.owning(own):
-                output.statements += self.block(node.arms[0][1])
+                output.statements += self._iteration(node.arms[0][1])

@@ -1,13 +1,19 @@
-"""What the names in a statement stand for. A component is named by its path, such as `self%weights`."""
+"""What the names in a statement stand for. A component has a path, such as `layers(l)%weights`."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 
+from smr.fortran.declarations import names_in
 from smr.fortran.sections import Array
+from smr.fortran.source import split
 from smr.fortran.symbols import Record, Scope, Symbol, type_of
 from smr.ir.nodes import Expression, Load, Place, Unsupported, Variable
 
 _FORBIDDEN = {"volatile", "asynchronous", "codimension", "external", "assumed-rank", "type", "cray_pointee"}
+
+
+def root_of(path: str) -> str:
+    return path.partition("%")[0].partition("(")[0]
 
 
 class Names(ABC):
@@ -27,11 +33,23 @@ class Names(ABC):
     @abstractmethod
     def array(self, path: str) -> Array: ...
 
+    def fix_element(self, array: str, subscripts: list[str]) -> None:
+        """Makes sure that an element of an array of structures is the same one throughout the nest."""
+        raise Unsupported(f"it uses a component of an element of '{array}'")
+
     def symbol(self, path: str) -> Symbol:
         owner, _, name = path.rpartition("%")
         if owner:
+            subscripts = split(owner[:-1].rpartition("(")[2]) if owner.endswith(")") else []
+            owner = owner.rpartition("(")[0] if subscripts else owner
             record = type_of(parent := self.symbol(owner), owner)
-            if parent.bounds or not isinstance(record, Record) or name not in record.components:
+            if subscripts and len(subscripts) == len(parent.bounds):
+                self.fix_element(owner, subscripts)
+            if (
+                len(parent.bounds) != len(subscripts)
+                or not isinstance(record, Record)
+                or name not in record.components
+            ):
                 raise Unsupported(f"'{path}' is not a known component of a scalar")
             symbol = record.components[name]
         else:
@@ -57,6 +75,11 @@ class Overlay(Names):
 
     def declared(self, name: str) -> Symbol:
         return Symbol(self._own[name].type) if name in self._own else self._outer.declared(name)
+
+    def fix_element(self, array: str, subscripts: list[str]) -> None:
+        if names_in(",".join(subscripts)) & self._own.keys():
+            super().fix_element(array, subscripts)
+        self._outer.fix_element(array, subscripts)
 
     def scalar(self, path: str) -> Expression:
         return self._own[path] if path in self._own else self._outer.scalar(path)

@@ -9,6 +9,7 @@ from smr.fortran.declarations import names_in
 from smr.fortran.flow import COUNTED_LOOP, mentions, target
 from smr.fortran.inputs import Inputs
 from smr.fortran.lifter import Lifter
+from smr.fortran.names import root_of
 from smr.fortran.source import Statement, bracketed, split
 from smr.fortran.structure import Node, unnamed
 from smr.ir.expressions import increments
@@ -147,7 +148,7 @@ def lift_region(lifter: Lifter, inputs: Inputs, run: Sequence[Node], is_complete
 
 def _check_writes(block: Block, copied: set[str], reduced: set[str]) -> None:
     for place in (each for each in writes(block) if not base_of(each).local):
-        name = base_of(place).name.partition("%")[0]
+        name = root_of(base_of(place).name)
         if name in copied or (isinstance(place, Variable) and name not in reduced):
             raise Unsupported(f"several threads assign to '{name}'")
     stores = [each for each in statements(block) if isinstance(each, Store)]

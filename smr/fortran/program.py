@@ -109,7 +109,7 @@ class Program:
         if right.startswith(">") or _LITERAL.fullmatch(right):
             return False
         with suppress(Unsupported, Unreadable):
-            name, *components = left.split("%")
+            name, *components = outline(left).replace("()", "").split("%")
             symbol = self._scopes.around(node).find(name)
             for component in components:
                 symbol = (
@@ -117,7 +117,9 @@ class Program:
                     if symbol and isinstance(symbol.type, Record)
                     else None
                 )
-            return bool(":" in left or _REDUCTION.search(right) or (symbol and symbol.bounds))
+            return bool(
+                ":" in left or _REDUCTION.search(right) or (symbol and symbol.bounds and left[-1] != ")")
+            )
         return False
 
     def lift(self, sites: Sequence[Node], *, strided: bool = False) -> Lifted:
@@ -137,7 +139,7 @@ class Program:
             set(filter(None, map(target, texts))),
             strided=strided,
         )
-        lifter = Inliner(inputs, self._helper, None if run[1:] or texts[0].opening else run[0])
+        lifter = Inliner(inputs, self._scopes, self._helper, None if run[1:] or texts[0].opening else run[0])
         if texts[0].opening:
             is_complete = not meanings.threads(unit).is_enclosed(self.after(texts[-1]))
             block = lift_region(lifter, inputs, run, is_complete)

@@ -9,7 +9,7 @@ from smr.fortran.declarations import Declarations, names_in
 from smr.fortran.modules import gfortran_module, intrinsic_module
 from smr.fortran.source import Dialect, Source, Unreadable, bracketed, split
 from smr.fortran.structure import NAME, UNITS, Node, program_units, unnamed
-from smr.fortran.symbols import Formula, Scope
+from smr.fortran.symbols import Formula, Record, Scope, Symbol, type_of
 from smr.ir.nodes import Unsupported
 
 
@@ -45,6 +45,12 @@ class Scopes:
             else:
                 for name in aliases:
                     scope.declare(name).type = Unsupported("a construct gives it its meaning")
+                if host and node.kind == "associate":
+                    for name, _, selector in (
+                        each.partition("=>") for each in split(bracketed(node.head.text)[0])
+                    ):
+                        with suppress(Unsupported):
+                            _associate(scope.symbols[name], selector, host)
         return self._scopes[node]
 
     def _module(self, name: str) -> Scope:
@@ -84,6 +90,26 @@ def _construct_names(node: Node) -> set[str]:
     if node.kind in ("associate", "team") or text.startswith(("selecttype", "selectrank")):
         return {each.partition("=>")[0] for each in split(bracketed(text)[0])}
     return set()
+
+
+def _associate(alias: Symbol, selector: str, host: Scope) -> None:
+    """The name of a variable or section is much like a pointer to it."""
+    type_: str | Record = ""
+    rank, attributes = 0, {"target"}
+    for part in split(selector, "%"):
+        found = re.fullmatch(rf"({NAME})(?:\(([-+*,:\w]+)\))?", part)
+        if not found or rank or (type_ and not isinstance(type_, Record)):
+            return
+        symbol = type_.components.get(found[1]) if isinstance(type_, Record) else host.find(found[1])
+        subscripts = split(found[2]) if found[2] else []
+        has_vector = any((host.find(each) or Symbol()).bounds for each in names_in(found[2] or ""))
+        if not symbol or has_vector or len(subscripts) not in (0, len(symbol.bounds)):
+            return
+        rank = sum(":" in each for each in subscripts) if subscripts else len(symbol.bounds)
+        type_ = type_of(symbol, found[1])
+        attributes |= symbol.attributes & {"volatile", "asynchronous", "codimension", "threadprivate"}
+    alias.type, alias.attributes = type_, attributes | ({"assumed-shape"} if rank else set())
+    alias.bounds = alias.declared = ((None, None),) * rank
 
 
 def _declare_statement_functions(node: Node, scope: Scope) -> None:

@@ -17,6 +17,7 @@ from smr.fortran.syntax import Tree, arguments, kind_of, operation, parse, refer
 from smr.ir.expressions import cast, integer, is_complex, part_of, parts
 from smr.ir.nodes import Constant, Element, Expect, Expression, Unsupported
 
+_PATH = re.compile(rf"(?:{NAME}(?:\([-+*,\w]+\))?%)*{NAME}")
 _CONVERSIONS = ("real", "float", "sngl", "dble", "dreal", "int", "cmplx", "dcmplx")
 _INQUIRIES = ("size", "lbound", "ubound")
 _TRANSFORMATIONS = ("sum", "dot_product", "matmul", "transpose", "spread")
@@ -29,8 +30,8 @@ def designator(tree: Tree) -> tuple[str, list[Tree] | None] | None:
     name, subscripts = reference(last) or (str(last), None)
     if subscripts is None and kind_of(last) != "Name":
         return None
-    path = "%".join([*map(str, owners), name])
-    return (path, subscripts) if re.fullmatch(rf"{NAME}(%{NAME})*", path) else None
+    path = "%".join([*map(str, owners), name]).replace(" ", "")
+    return (path, subscripts) if _PATH.fullmatch(path) else None
 
 
 class Values:

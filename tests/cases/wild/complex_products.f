@@ -35,7 +35,7 @@ C expect: gemm dot axpy
       V = V - CMPLX(S) * U
       CALL SHOWI(5) ! axpy
       DO I = 1, M
-        Y(I) = Y(I) + DBLE(S) * X(I)
+        Y(I) = Y(I) + CMPLX(DBLE(S), 2, 8) * X(I)
         R(I) = ABS(X(I)) * DIMAG(X(I)) + REAL(U(I)) - X(I)%RE
         IF (X(I) .NE. S) V(I) = -CONJG(U(I)) / X(I)**2 + 2 * V(I)
         U(I) = CMPLX(R(I), I) / 3 + DCMPLX(AIMAG(U(I)))
