@@ -11,6 +11,7 @@ from smr.fortran.inputs import Inputs
 from smr.fortran.lifter import Lifter
 from smr.fortran.operators import convert, unary
 from smr.fortran.output import temporary
+from smr.fortran.overlap import with_arguments_apart
 from smr.fortran.scopes import Scopes
 from smr.fortran.sections import ONE, Array, Dimension, minus, times
 from smr.fortran.source import Statement
@@ -137,7 +138,10 @@ class Inliner(Lifter):
                     frame.bindings[name] = self._declared_array(
                         name, each.start, each.step, self._output.saved
                     )
-            self._body(helper.node.arms[0][1])
+            with self._output.captured() as body:
+                self._body(helper.node.arms[0][1])
+        scalars = [each for each in passed.values() if isinstance(each, Element)]
+        self._output.statements += with_arguments_apart(self._output, body, scalars)
         self._depth -= 1
         return frame
 

@@ -126,7 +126,8 @@ class Lifter(Values):
             self._assigns_whole(path, operand)
         if not section.ranges and not forall:
             output.statements += prelude
-            return output.store(section.start, convert(self._scalar(operand), section.start.type))
+            element = output.element(section.array, section.subscripts_at(()))
+            return output.store(element, convert(self._scalar(operand), element.type))
         if not forall or section.ranges:
             if forall and any(isinstance(each, Element) for each in reads(tuple(prelude))):
                 raise Unsupported("a 'forall' assigns arrays, and computes a scalar from others")

@@ -13,19 +13,39 @@ from smr.ir.nodes import (
     Element,
     Expect,
     Expression,
+    If,
     Load,
     Place,
     Statement,
     Store,
+    Unsupported,
     Variable,
     While,
 )
+from smr.ir.walk import reads
 
 _LARGEST = (1 << 63) - 1
 
 
 def temporary(name: str, type_: str) -> Variable:
     return Variable(name, type_, wraps=False, local=True)
+
+
+def check_defined(block: Block, defined: frozenset[Place] = frozenset()) -> frozenset[Place]:
+    """A temporary must get a value before it is read. With `-finit-local-zero`, programs do not give one."""
+    for statement in block:
+        if isinstance(statement, While):
+            defined = check_defined(statement.prelude, defined)
+        for place in reads(statement.condition if isinstance(statement, If | While) else statement):
+            if isinstance(place, Variable) and place.local and place not in defined:
+                raise Unsupported(f"'{place}' may be read before it has a value", statement.location)
+        if isinstance(statement, If):
+            defined = check_defined(statement.body, defined) & check_defined(statement.otherwise, defined)
+        elif isinstance(statement, While):
+            check_defined(statement.body, defined)
+        elif isinstance(statement, Store) and isinstance(statement.place, Variable):
+            defined |= {statement.place}
+    return defined
 
 
 class Output:

@@ -2,11 +2,11 @@
 iteration reads what another one stores. What the subscripts do not prove, the guard must test.
 """
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from smr.fortran.output import Output
-from smr.ir.nodes import Apart, Element, Expression, If, Load, Statement, While, Widened
+from smr.ir.nodes import Apart, Element, Expression, If, Load, Statement, Store, While, Widened
 from smr.ir.polynomial import Polynomial
 from smr.ir.walk import reads
 from smr.normalise.integers import Evaluator
@@ -14,6 +14,36 @@ from smr.normalise.integers import Evaluator
 
 def _polynomial(expression: Expression) -> Polynomial:
     return Evaluator([]).integer(expression).value
+
+
+def _with_tests(
+    block: Sequence[Statement], tests: Callable[[Statement, list[Element]], Iterable[Apart]]
+) -> Iterator[Statement]:
+    """`tests` is given each statement, and the elements that it reads itself."""
+    for statement in block:
+        sources = reads(statement.condition if isinstance(statement, If | While) else statement)
+        yield from tests(statement, [each for each in dict.fromkeys(sources) if isinstance(each, Element)])
+        if isinstance(statement, If):
+            statement = replace(statement, otherwise=tuple(_with_tests(statement.otherwise, tests)))
+        if isinstance(statement, If | While):
+            statement = replace(statement, body=tuple(_with_tests(statement.body, tests)))
+        yield statement
+
+
+def with_arguments_apart(
+    output: Output, body: Sequence[Statement], scalars: list[Element]
+) -> Iterator[Statement]:
+    """Programs pass an element along with its array, which is forbidden, and get what their compiler does."""
+
+    def owner(element: Element) -> object:
+        return element if element in scalars else output.subscripts.get(element, (element,))[0]
+
+    def tests(statement: Statement, sources: list[Element]) -> Iterable[Apart]:
+        if not isinstance(statement, Store) or not isinstance(place := statement.place, Element):
+            return []
+        return [Apart(place, each) for each in sources + scalars if owner(each) != owner(place)]
+
+    return _with_tests(body, tests)
 
 
 class Overlap:
@@ -26,16 +56,10 @@ class Overlap:
         }
 
     def guarded(self, block: Sequence[Statement]) -> Iterator[Statement]:
-        for statement in block:
-            sources = reads(statement.condition if isinstance(statement, If | While) else statement)
-            for source in dict.fromkeys(sources):
-                if isinstance(source, Element) and not self._is_harmless(source):
-                    yield Apart(self._target, source)
-            if isinstance(statement, If):
-                statement = replace(statement, otherwise=tuple(self.guarded(statement.otherwise)))
-            if isinstance(statement, If | While):
-                statement = replace(statement, body=tuple(self.guarded(statement.body)))
-            yield statement
+        return _with_tests(
+            block,
+            lambda _, sources: [Apart(self._target, each) for each in sources if not self._is_harmless(each)],
+        )
 
     def is_one_to_one(self, counters: Sequence[Expression]) -> bool:
         """Whether each of these counters has a subscript to itself."""

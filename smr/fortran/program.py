@@ -11,6 +11,7 @@ from smr.fortran.inlining import Helper, Inliner
 from smr.fortran.inputs import Inputs
 from smr.fortran.meanings import Meanings
 from smr.fortran.openmp import check_only_simd, lift_region
+from smr.fortran.output import check_defined
 from smr.fortran.scopes import Scopes
 from smr.fortran.source import Source, Statement, Unreadable, outline, split
 from smr.fortran.structure import ASSIGNMENT, NAME, UNITS, Node, program_units
@@ -146,6 +147,7 @@ class Program:
         else:
             check_only_simd(texts)
             block = lifter.block(run)
+        check_defined(block)
         return Lifted(run, block, inputs, lifter.library_depths)
 
     def _obstacle_in(self, unit: Node) -> str | None:

@@ -205,7 +205,10 @@ class _Scanner:
                     raise Unreadable(Location(line.file, line.number, 1), "the source form changes")
                 if directive := _DIRECTIVE.match(text):
                     is_obeyed = self._dialect.threaded and directive[1].startswith("$")
-                    directives.add(index, text[directive.end() :] if is_obeyed else None, fixed)
+                    rest = text[directive.end() :]
+                    # Compilers disagree on whether these are comments, so they count as unknown directives.
+                    is_odd = directive.end() != 5 if fixed else rest[:1] not in " \t&"
+                    directives.add(index, (" ?" if is_odd else rest) if is_obeyed else None, fixed)
                 continue
             if fixed:
                 continues = text[5:6] not in ("", " ", "0") and bool(self._statements)

@@ -85,8 +85,8 @@ def _is_built_in(command: Command, name: str) -> bool:
         (probe := Path(folder, "probe.f90")).write_text(f"intrinsic {name}\nend\n")
         try:
             run_quietly([command.compiler, "-fsyntax-only", str(probe)])
-        except LauncherError:
-            return False
+        except LauncherError as error:
+            return f"intrinsic {name}" not in str(error)
     return True
 
 
