@@ -11,6 +11,7 @@ from smr.fortran.inlining import Helper, Inliner
 from smr.fortran.inputs import Inputs
 from smr.fortran.meanings import Meanings
 from smr.fortran.openmp import check_only_simd, lift_region
+from smr.fortran.output import check_defined
 from smr.fortran.scopes import Scopes
 from smr.fortran.source import Source, Statement, Unreadable, outline, split
 from smr.fortran.structure import ASSIGNMENT, NAME, UNITS, Node, program_units
@@ -109,7 +110,7 @@ class Program:
         if right.startswith(">") or _LITERAL.fullmatch(right):
             return False
         with suppress(Unsupported, Unreadable):
-            name, *components = left.split("%")
+            name, *components = outline(left).replace("()", "").split("%")
             symbol = self._scopes.around(node).find(name)
             for component in components:
                 symbol = (
@@ -117,7 +118,9 @@ class Program:
                     if symbol and isinstance(symbol.type, Record)
                     else None
                 )
-            return bool(":" in left or _REDUCTION.search(right) or (symbol and symbol.bounds))
+            return bool(
+                ":" in left or _REDUCTION.search(right) or (symbol and symbol.bounds and left[-1] != ")")
+            )
         return False
 
     def lift(self, sites: Sequence[Node], *, strided: bool = False) -> Lifted:
@@ -137,13 +140,14 @@ class Program:
             set(filter(None, map(target, texts))),
             strided=strided,
         )
-        lifter = Inliner(inputs, self._helper, None if run[1:] or texts[0].opening else run[0])
+        lifter = Inliner(inputs, self._scopes, self._helper, None if run[1:] or texts[0].opening else run[0])
         if texts[0].opening:
             is_complete = not meanings.threads(unit).is_enclosed(self.after(texts[-1]))
             block = lift_region(lifter, inputs, run, is_complete)
         else:
             check_only_simd(texts)
             block = lifter.block(run)
+        check_defined(block)
         return Lifted(run, block, inputs, lifter.library_depths)
 
     def _obstacle_in(self, unit: Node) -> str | None:
