@@ -1,4 +1,4 @@
-"""`python -m smr.rules.bootstrap PLUGIN OUTPUT RULES...` builds rules with a plugin that is not installed yet."""
+"""`python -m smr.rules.bootstrap PLUGIN OUTPUT RULES...` builds rules before the plugin is installed."""
 
 import sys
 from pathlib import Path
