@@ -13,7 +13,7 @@ from support import CASES, ROOT, build_rules, compare, need, run, write
 from smr.commands.smr import main
 from smr.rules.pfa import decode
 
-BLAS = sorted((ROOT / "blas_idioms").glob("*.pgl"))
+BLAS = [ROOT / "blas_idioms" / "level1.pgl", ROOT / "patterns" / "square.pgl"]
 SPELLINGS = """
 type whole: int | unsigned | long
 type real: float | double

@@ -26,6 +26,7 @@ from smr.normalise.scalars import split_variables
 from smr.normalise.temporaries import forward_temporaries
 from smr.normalise.tiles import collapse, is_tiled, mark_tiles, only_checks, only_work, tile_counters, untile
 from smr.normalise.triangles import orient_triangles
+from smr.normalise.unswitching import unswitch
 from smr.normalise.views import establish_views
 
 
@@ -60,12 +61,14 @@ def normalise(block: Block, *, restructure: bool = True) -> NormalForm:
 
 
 def normal_forms(block: Block) -> list[NormalForm]:
-    counted, forms = count_loops(block), list[NormalForm]()
-    with suppress(Unsupported):
-        forms.extend(_regroupings(_in_pieces(counted)))
-    with suppress(Unsupported):
-        if not has_calls(counted.body) and (split := split_ranges(only_work(counted.body))):
-            forms.extend(_regroupings(_in_pieces(counted, *split)))
+    forms: list[NormalForm] = []
+    for variant in filter(None, (block, unswitch(block))):
+        with suppress(Unsupported):
+            counted = count_loops(variant)
+            with suppress(Unsupported):
+                forms.extend(_regroupings(_in_pieces(counted)))
+            if not has_calls(counted.body) and (split := split_ranges(only_work(counted.body))):
+                forms.extend(_regroupings(_in_pieces(counted, *split)))
     return forms
 
 

@@ -4,7 +4,7 @@ Two accesses conflict if one writes and they may meet, unless both only add to t
 returns what the guard must test for no conflict to change sides, or None if nothing would do.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 
@@ -101,13 +101,18 @@ def never_feeds(late: Statement, early: Statement, loop: Loop, facts: Facts) -> 
     return together(check(a, b) for a, b in conflicts((early,), (late,)))
 
 
-def carries_nothing(loops: Sequence[Counter], body: Block, facts: Facts) -> Needs:
+def carries_nothing(
+    loops: Sequence[Counter], body: Block, facts: Facts, private: Collection[Place] = ()
+) -> Needs:
     """That the iterations of `loops`, which enclose `body`, may run in any order."""
     own = frozenset([*loops, *counters(body)])
     leads = [Polynomial.of(counter) - second(Polynomial.of(counter), own) for counter in loops]
     orders = [Order(own, tuple(leads[:level]), (lead - 1,)) for level, lead in enumerate(leads)]
     return together(
-        apart(a.place, b.place, order, facts) for a, b in conflicts(body, body) for order in orders
+        apart(a.place, b.place, order, facts)
+        for a, b in conflicts(body, body)
+        if a.place not in private
+        for order in orders
     )
 
 

@@ -68,10 +68,10 @@ def count_loops(block: Block) -> Counted:
         raise Unsupported(f"it has more than {MAX_STATEMENTS} statements")
     induction = _Induction(index_variables(block))
     body, epilogue = induction.block(block), induction.final_stores()
-    return Counted(body + tuple(induction.output), epilogue, _assigned(block))
+    return Counted(body + tuple(induction.output), epilogue, assigned_in(block))
 
 
-def _assigned(block: Block) -> list[Variable]:
+def assigned_in(block: Block) -> list[Variable]:
     targets = (
         getattr(statement, "pointer", getattr(statement, "place", None)) for statement in statements(block)
     )
@@ -95,7 +95,7 @@ def index_variables(block: Block) -> list[Variable]:
             if isinstance(place, Variable) and is_integer(place.type) and place not in needed:
                 needed.add(place)
                 pending += sources.get(place, [])
-    return [variable for variable in _assigned(block) if variable.memref or variable in needed]
+    return [variable for variable in assigned_in(block) if variable.memref or variable in needed]
 
 
 class _Induction(Evaluator):
@@ -149,6 +149,8 @@ class _Induction(Evaluator):
                 self.output.append(replace(statement, place=place, value=value))
             case Do(call):
                 self.output.append(replace(statement, call=self.data(call)))
+            case If(condition, (While(body, again, ()) as loop,), ()) if condition == again:
+                self._loop(replace(loop, prelude=(), body=body))
             case If():
                 self._branch(statement)
             case Expect(value, low, high):
@@ -177,7 +179,7 @@ class _Induction(Evaluator):
 
     def _loop(self, loop: While) -> None:
         before = dict(self.values)
-        entry = {v: self.values[v] for v in _assigned((loop,)) if v in self.values}
+        entry = {v: self.values[v] for v in assigned_in((loop,)) if v in self.values}
         # A value that holds only on a condition is of no use, unless the loop starts from it.
         for variable in (v for v, value in entry.items() if value and value.given):
             entry[variable] = self.current(variable) if _starts_from(loop, variable) else None
@@ -221,7 +223,7 @@ class _Induction(Evaluator):
             self.output += [*with_values(head, at(Polynomial())), *with_values(head, at(extent))]
             self.output.append(Loop(counter, extent, with_values(body, course), location=loop.location))
         for variable in entry:
-            in_prelude = variable in _assigned(loop.prelude)
+            in_prelude = variable in assigned_in(loop.prelude)
             last = leaving[variable] if in_prelude else self.values[variable]
             if last is not None:
                 # A loop with a fixed extent is assumed to run, but may be merged into one that does.

@@ -8,16 +8,43 @@ this puts the likely ones there. It also keeps the pieces that match nothing fri
 from collections.abc import Hashable
 from dataclasses import replace
 
-from smr.ir.nodes import Block, Element, Loop, Store
+from smr.ir.nodes import Block, Element, Loop, Statement, Store, Variable
 from smr.ir.polynomial import Polynomial
-from smr.ir.walk import reads, with_values
+from smr.ir.walk import reads, statements, with_values, writes
 from smr.normalise.assumptions import Facts, linear_parts
-from smr.normalise.dependence import Move, keeps_order
-from smr.normalise.pieces import Piece, for_each_piece
+from smr.normalise.dependence import Move, carries_nothing, keeps_order
+from smr.normalise.pieces import Piece, for_each_piece, in_all_blocks
+from smr.normalise.scalars import live_before
 
 
 def order_loops(block: Block, facts: Facts) -> Block:
-    return for_each_piece(block, lambda piece: _sorted(piece, facts) if piece.is_rectangular else None)
+    block = for_each_piece(block, lambda piece: _sorted(piece, facts) if piece.is_rectangular else None)
+    return in_all_blocks(block, lambda inner: tuple(_turned(each, block, facts) for each in inner))
+
+
+def _descends(loop: Loop, steps: list[dict[Hashable, Polynomial]]) -> bool:
+    return {each[loop.counter].leading[1] < 0 for each in steps if loop.counter in each} == {True}
+
+
+def _turned(loop: Statement, nest: Block, facts: Facts) -> Statement:
+    """For a loop that is not part of a rectangular piece, such as that of a swap."""
+    if not isinstance(loop, Loop):
+        return loop
+    inside = list(statements(loop.body))
+    if not _descends(loop, [steps for each in inside if isinstance(each, Store) for steps in steps_of(each)]):
+        return loop
+    # A scalar that lives within one iteration is no obstacle.
+    private = {
+        variable
+        for variable in writes(loop.body)
+        if isinstance(variable, Variable) and variable.local and variable not in live_before(loop.body, set())
+        if reads(nest).count(variable) == reads(loop.body).count(variable)
+    }
+    if any(isinstance(each, Loop) and each.extent.mentions([loop.counter]) for each in inside):
+        return loop
+    if not facts.grant(carries_nothing([loop.counter], loop.body, facts, private)):
+        return loop
+    return with_values(loop, {loop.counter: loop.extent - Polynomial.of(loop.counter) - 1})
 
 
 def steps_of(store: Store) -> list[dict[Hashable, Polynomial]]:
@@ -34,12 +61,11 @@ def _sorted(piece: Piece, facts: Facts) -> list[Piece] | None:
         is_batch = loop.counter in target and all(loop.counter in each for each in sources if each)
         return adjacent[0], any(adjacent), loop.counter not in target, not is_batch
 
-    def descends(loop: Loop) -> bool:
-        return {each[loop.counter].leading[1] < 0 for each in steps if loop.counter in each} == {True}
-
     order = tuple(sorted(piece.loops, key=rank))
     turned: dict[Hashable, Polynomial] = {
-        loop.counter: loop.extent - Polynomial.of(loop.counter) - 1 for loop in filter(descends, order)
+        loop.counter: loop.extent - Polynomial.of(loop.counter) - 1
+        for loop in order
+        if _descends(loop, steps)
     }
     if order == piece.loops and not turned:
         return [piece]

@@ -13,10 +13,7 @@ from smr.ir.expressions import integer_predicate, is_risky
 from smr.ir.nodes import (
     Assume,
     Block,
-    Choice,
-    Constant,
     Counter,
-    If,
     Load,
     Loop,
     Op,
@@ -24,14 +21,13 @@ from smr.ir.nodes import (
     Unsupported,
 )
 from smr.ir.polynomial import Polynomial, Select, least
-from smr.ir.walk import acts, counters, nodes, polynomials, rebuilt, recounted, with_blocks, writes
+from smr.ir.walk import acts, counters, nodes, polynomials, recounted, with_blocks, writes
 from smr.normalise.assumptions import varies
 from smr.normalise.inequalities import may_hold
 from smr.normalise.integers import MAX_COUNT, Evaluator, is_ordering
-from smr.normalise.pieces import in_all_blocks
+from smr.normalise.unswitching import decided
 
 MAX_CUTS = 6
-_TRUTH = {True: Constant("1", "i1"), False: Constant("0", "i1")}
 
 
 def split_ranges(block: Block) -> tuple[Block, Block] | None:
@@ -114,7 +110,7 @@ class _Splitter:
                 points, answers = [root, root + 1], [not equal, equal, not equal]
             ranges = pairwise([Polynomial(), *points, loop.extent])
             made = [
-                _part(loop, start, end, _decided(loop.body, test, answer), limits)
+                _part(loop, start, end, decided(loop.body, test, answer), limits)
                 for (start, end), answer in zip(ranges, answers, strict=True)
             ]
             if None not in made:
@@ -142,25 +138,3 @@ def _part(
     counter = Counter()
     body = recounted(body, {loop.counter: Polynomial.of(counter) + start})
     return (replace(loop, counter=counter, extent=end - start, body=body),)
-
-
-def _decided(block: Block, test: Select | Op, answer: bool) -> Block:
-    def decide(node: Any) -> Any:
-        if isinstance(test, Select) and isinstance(node, Polynomial):
-            return node.substitute({test: test.parts[1 if answer else 2]})
-        if isinstance(node, Op) and node == test:
-            return _TRUTH[answer]
-        if isinstance(node, Choice) and node.condition in _TRUTH.values():
-            return node.then if node.condition == _TRUTH[True] else node.otherwise
-        if isinstance(node, Op) and node.name == "arith.andi" and _TRUTH[False] in node.operands:
-            return _TRUTH[False]
-        if isinstance(node, Op) and node.name == "arith.andi" and _TRUTH[True] in node.operands:
-            return node.operands[node.operands[0] == _TRUTH[True]]
-        return node
-
-    def taken(statement: Statement) -> Block:
-        if isinstance(statement, If) and statement.condition in _TRUTH.values():
-            return statement.body if statement.condition == _TRUTH[True] else statement.otherwise
-        return (statement,)
-
-    return in_all_blocks(rebuilt(block, decide), lambda inner: sum(map(taken, inner), ()))

@@ -13,7 +13,15 @@ from math import gcd
 
 from smr.ir.nodes import Counter, Element, Unsupported, View
 from smr.ir.polynomial import Polynomial
-from smr.normalise.assumptions import Assumption, Facts, Injective, Spacing, is_counter, linear_parts
+from smr.normalise.assumptions import (
+    Assumption,
+    Disjoint,
+    Facts,
+    Injective,
+    Spacing,
+    is_counter,
+    linear_parts,
+)
 from smr.normalise.inequalities import may_hold
 
 MAX_QUESTIONS = 5000
@@ -87,10 +95,12 @@ def never_meet(first: Element, other: Element, order: Order, facts: Facts) -> li
         }
         readings = [*_by_injectivity(first, other, order, facts)] if len(unknown) > 1 else []
         readings = readings or [*islice(_readings(distance, extents, strides), MAX_READINGS)]
-        facts.answers[key] = next(
-            (needed for equations, needed in readings if not may_hold([*equations, *order.zero], limits)),
-            None,
-        )
+        proofs = (needed for equations, needed in readings if not may_hold([*equations, *order.zero], limits))
+        facts.answers[key] = next(proofs, None)
+        # Arrays that are carved out of one, at offsets that have nothing to do with their shapes.
+        shapes = {symbol for each in (*strides, *extents.values()) for symbol in each.symbols()}
+        if facts.answers[key] is None and set(_steps(distance, extents)[0].symbols()) - shapes:
+            facts.answers[key] = [Disjoint(facts.view(first), facts.view(other))]
     return facts.answers[key]
 
 

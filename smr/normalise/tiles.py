@@ -16,7 +16,7 @@ from typing import Any
 
 from smr.ir.nodes import Apart, Assume, Block, Constant, Counter, If, Loop, Statement, Unsupported
 from smr.ir.polynomial import Ceiling, Polynomial, Select, least
-from smr.ir.walk import counters, polynomials, rebuilt, statements, with_blocks, with_values
+from smr.ir.walk import acts, counters, has_calls, polynomials, rebuilt, statements, with_blocks, with_values
 from smr.normalise.assumptions import Facts, varies
 from smr.normalise.integers import MAX_COUNT, MAX_STEP
 from smr.normalise.pieces import Piece, for_each_piece, in_all_blocks
@@ -80,7 +80,7 @@ def only_checks(block: Block) -> Block:
 
 def only_work(block: Block) -> Block:
     return in_all_blocks(
-        block, lambda inner: tuple(each for each in inner if not isinstance(each, Assume | Apart))
+        block, lambda inner: tuple(each for each in inner if acts((each,)) or has_calls(each))
     )
 
 

@@ -66,3 +66,58 @@ KERNEL(blocks_that_share_a_column, any) {
       A(i, j) -= sum;
     }
 }
+KERNEL(swap_backwards, swap) {
+  for (int i = n - 1; i >= 0; i--) {
+    double kept = x[i];
+    x[i] = y[i], y[i] = kept;
+  }
+}
+KERNEL(shift_backwards, any) {
+  double carried = 0;
+  for (int i = n - 1; i >= 0; i--) {
+    double kept = x[i];
+    x[i] = carried + y[i], y[i] += alpha * kept, carried = kept;
+  }
+}
+KERNEL(guarded_test_at_the_bottom, gemm) {
+  FOR(i, m) FOR(p, k) {
+    int j = 0;
+    if (j < n) do C(i, j) += A(i, p) * B(p, j), j++; while (j < n);
+  }
+}
+KERNEL(transposed_on_request, gemm) {
+  FOR(i, m) FOR(j, n) {
+    double sum = 0;
+    FOR(p, k) {
+      sum += a[tile > 8 ? p * ld + i : i * ld + p] * (m & 1 ? B(j, p) : B(p, j));
+    }
+    C(i, j) = sum;
+  }
+}
+KERNEL(carved_from_one_workspace, gemm) {
+  long second = b - a, result = c - a;
+  FOR(i, m) FOR(j, n) {
+    double sum = 0;
+    FOR(p, k) sum += a[i * ld + p] * a[second + p * ld + j];
+    a[result + i * ld + j] = sum;
+  }
+}
+KERNEL(solve_with_pointers_kept, trsv) {
+  double *row = a, *last = 0;
+  size_t i, j = 0;
+  for (i = 0; i < (size_t)n; i++, row += ld) {
+    for (j = 0; j < i; j++) x[i] -= row[j] * x[j];
+    x[i] /= *(last = row + i);
+  }
+  c[0] = j, c[1] = row - a, c[2] = last ? last - a : -1;
+}
+KERNEL(rotation_in_tiles, rot) {
+  FOR(t, (n + 3) / 4) {
+    int end = 4 * t + 4;
+    if (end > n) end = n;
+    for (int i = 4 * t; i < end; i++) {
+      double old = x[i];
+      x[i] = 0.6 * old + 0.8 * y[i], y[i] = 0.6 * y[i] - 0.8 * old;
+    }
+  }
+}

@@ -42,8 +42,10 @@ def rounding_error(library: ctypes.CDLL, nest: Nest, given: Input, wanted: Memor
     numbers, limits = np.random.default_rng(0), np.finfo(wanted.dtype)
     moved = np.zeros(len(wanted))
     for _ in range(4):
-        noise = 1 + 16 * limits.eps * numbers.uniform(-1, 1, len(wanted))
-        result = run(library, nest, given, (given.memory * noise).astype(wanted.dtype))
+        # Part by part, because a complex product would make NaN of an infinity.
+        parts = given.memory.view(limits.dtype)
+        noise = 1 + 16 * limits.eps * numbers.uniform(-1, 1, len(parts))
+        result = run(library, nest, given, (parts * noise).astype(limits.dtype).view(wanted.dtype))
         moved = np.fmax(moved, abs(result - wanted))
     bound: Memory = 32 * moved + np.sqrt(limits.tiny)
     return bound
