@@ -178,7 +178,9 @@ def _spacings(columns: Polynomial, stride: Polynomial, extents: Extents) -> list
             highest = highest.substitute({counter: extent - 1 if rises else Polynomial()})
         assert not any(map(is_counter, highest.symbols()))
         room = stride - highest
-        if not any(factor > 0 for factor in room.terms.values()):
+        # An unknown stride is taken to be large, and so are the extents.
+        large = [factor for monomial, factor in room.terms.items() if monomial or stride.constant]
+        if not any(factor > 0 for factor in large or room.terms.values()):
             return None
         if room.constant is None:
             constant = room.terms.get((), 0)
