@@ -334,3 +334,53 @@ end
     )
     run(need(compiler), "-O2", "scans.f90", "-o", "scans", cwd=tmp_path)
     assert "".join(run(tmp_path / "scans").stdout.split()) == "TTFFTTFFTF"
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+def test_a_submodule_sees_its_parent(compiler, tmp_path):
+    write(
+        tmp_path / "parent.f90",
+        """\
+module parent
+  use iso_fortran_env, only: wp => real64
+  implicit integer (a-h)
+  private
+  public :: add, count
+  integer :: i = 0
+  complex(wp) :: factor = (2, 3)
+  interface
+    module subroutine add(x, y)
+      complex(wp) :: x(:), y(:)
+    end subroutine
+  end interface
+contains
+  integer function count()
+    count = i
+  end function
+end module
+""",
+    )
+    write(
+        tmp_path / "child.f90",
+        """\
+submodule (parent) child
+contains
+  module subroutine add(x, y)
+    complex(wp) :: x(:), y(:)
+    half = 0.5
+    do i = 1, size(x)
+      y(i) = y(i) + half * factor * x(i)
+    end do
+  end subroutine
+end submodule
+use parent
+complex(8) :: x(70) = (1, 2), y(70) = 1
+call add(x, y)
+print '(2f8.1, i3)', sum(y), count()
+end
+""",
+    )
+    smr_cc(tmp_path, compiler, "parent.f90", "child.f90", "-Wl,-z,lazy", "-o", "main")
+    output, called = run_traced(tmp_path / "main")
+    assert output.split() == ["-70.0", "245.0", "71"]
+    assert any(name.endswith("cblas_zaxpy") for name in called)

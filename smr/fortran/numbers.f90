@@ -32,7 +32,7 @@ pure recursive function smr_finite_FAMILYKIND(x, start, layout, growth) result(f
   end if
 end function
 
-pure logical function smr_invertible_FAMILYKIND(x, start, length, stride)
+pure recursive logical function smr_invertible_FAMILYKIND(x, start, length, stride)
   FAMILY(KIND), intent(in) :: x(0:*)
   integer(8), value :: start, length, stride
   integer(8) :: at

@@ -2,6 +2,7 @@
 
 Inside them no name is the user's, and every array is flat. Their dummies are targets, so the optimiser
 allows for overlap, and their explicit interface makes the compiler check every type that the lifter inferred.
+They are recursive so that no flag can make their variables static.
 """
 
 import re
@@ -27,7 +28,9 @@ class Patch:
 
     def impure(self) -> "Patch":
         """For work that calls a rule's own text, which may do anything."""
-        lines = [line.replace("pure subroutine", "subroutine") for line in self.procedures]
+        lines = [
+            line.replace("pure recursive subroutine", "recursive subroutine") for line in self.procedures
+        ]
         return replace(self, procedures=lines)
 
 
@@ -45,12 +48,12 @@ class _Dummy:
 
 
 def _function(name: str, dummies: list[_Dummy], body: list[str]) -> list[str]:
-    head = f"pure function {name}({', '.join(each.name for each in dummies)}) result(smr_holds)"
+    head = f"pure recursive function {name}({', '.join(each.name for each in dummies)}) result(smr_holds)"
     return [head, *(each.declaration(set()) for each in dummies), *body, "end function"]
 
 
 def _subroutine(name: str, dummies: list[_Dummy], written: set[str], body: list[str]) -> list[str]:
-    head = f"pure subroutine {name}({', '.join(each.name for each in dummies)})"
+    head = f"pure recursive subroutine {name}({', '.join(each.name for each in dummies)})"
     return [head, *(each.declaration(written) for each in dummies), *body, "end subroutine"]
 
 

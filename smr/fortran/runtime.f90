@@ -1,5 +1,6 @@
 ! The tests of a guard, as dialects/Smr.td defines them. They become private procedures of the module that
 ! holds a file's plans. Each statement has one line, and is laid out again in the file's own form.
+! Those with variables are recursive, so that -fno-automatic leaves them alone.
 
 ! How far a view reaches below and above its first element, in elements. `period` is its longest stride,
 ! and `repeated` how much of the reach is due to that.
@@ -51,7 +52,7 @@ pure integer(8) function smr_distance(a, b)
 end function
 
 ! In elements, along one dimension. It is 0 if that is not a whole number, and `otherwise` for one element.
-pure integer(8) function smr_stride(first, last, length, bytes, otherwise)
+pure recursive integer(8) function smr_stride(first, last, length, bytes, otherwise)
   type(c_ptr), value :: first, last
   integer(8), value :: length, bytes, otherwise
   integer(8) :: distance
@@ -62,7 +63,7 @@ pure integer(8) function smr_stride(first, last, length, bytes, otherwise)
   if (distance /= (length - 1) * bytes * smr_stride) smr_stride = 0
 end function
 
-pure logical function smr_disjoint(a, a_bytes, a_reach, b, b_bytes, b_reach)
+pure recursive logical function smr_disjoint(a, a_bytes, a_reach, b, b_bytes, b_reach)
   type(c_ptr), value :: a, b
   integer(8), value :: a_bytes, b_bytes
   type(smr_reach), intent(in) :: a_reach, b_reach

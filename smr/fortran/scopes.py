@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from string import ascii_lowercase
 
 from smr.fortran.declarations import Declarations, names_in
 from smr.fortran.modules import gfortran_module, intrinsic_module
@@ -29,7 +30,7 @@ class Scopes:
         if node in self._faults:
             raise self._faults[node]
         if node not in self._scopes:
-            host = self.around(node) if node.parent else None
+            host = self.around(node) if node.parent else self._parent(node)
             scope = self._scopes[node] = Scope(self._dialect, host)
             if node.kind in (*UNITS, "block"):
                 try:
@@ -38,8 +39,8 @@ class Scopes:
                     self._faults[node] = error
                     raise
                 _declare_statement_functions(node, scope)
-                if node.kind in ("submodule", "procedure"):
-                    scope.host = Scope(self._dialect, obstacle=Unsupported("it is in a submodule"))
+                if node.kind == "procedure":
+                    scope.obstacle = Unsupported("a 'module procedure' does not declare its arguments")
             elif host and not (aliases := _construct_names(node)):
                 self._scopes[node] = host
             else:
@@ -53,23 +54,31 @@ class Scopes:
                             _associate(scope.symbols[name], selector, host)
         return self._scopes[node]
 
-    def _module(self, name: str) -> Scope:
+    def _parent(self, unit: Node) -> Scope | None:
+        """A submodule sees all the names of its parent, but not its implicit types."""
+        if unit.kind != "submodule":
+            return None
+        if ":" in (name := bracketed(unit.head.text)[0]):
+            return Scope(self._dialect, obstacle=Unsupported("it is in a submodule of a submodule"))
+        defaults = {letter: Scope(self._dialect).implicit_type(letter) for letter in ascii_lowercase}
+        parent = self._module(name, ".mod" if self._dialect.flang else ".smod")
+        return Scope(self._dialect, parent, implicit=defaults)
+
+    def _module(self, name: str, suffix: str = ".mod") -> Scope:
         if name in self._sources:
             return self.inside(self._sources[name])
-        if name not in self._modules:
+        if (file := name + suffix) not in self._modules:
             try:
-                self._modules[name] = intrinsic_module(name, self._dialect) or self._compiled(name)
+                self._modules[file] = intrinsic_module(name, self._dialect) or self._compiled(file)
             except (Unsupported, Unreadable, OSError) as reason:
                 doubt = Unsupported(f"the module '{name}' cannot be read: {reason}")
-                self._modules[name] = Scope(self._dialect, obstacle=doubt)
-        return self._modules[name]
+                self._modules[file] = Scope(self._dialect, obstacle=doubt)
+        return self._modules[file]
 
-    def _compiled(self, name: str) -> Scope:
-        path = next(
-            filter(Path.is_file, (each / f"{name}.mod" for each in self._dialect.module_folders)), None
-        )
+    def _compiled(self, file: str) -> Scope:
+        path = next(filter(Path.is_file, (each / file for each in self._dialect.module_folders)), None)
         if path is None:
-            raise Unsupported(f"there is no {name}.mod")
+            raise Unsupported(f"there is no {file}")
         if not self._dialect.flang:
             return gfortran_module(path, self._dialect)
         # flang writes its modules as source.
