@@ -1,6 +1,6 @@
 """Lifts the blocks of a rule. A replacement may also call external procedures."""
 
-from smr.fortran.arrays import Operand
+from smr.fortran.arrays import Operand, scalar
 from smr.fortran.inputs import Inputs
 from smr.fortran.lifter import Lifter
 from smr.fortran.output import temporary
@@ -41,11 +41,11 @@ class ReplacementLifter(RuleLifter):
         lengths = [integer(1, "i64")] * len(statement.strings)
         self._output.statements.append(Do(Call(f"{name}_", "", (*operands, *lengths))))
 
-    def _function(self, name: str, trees: list[Tree]) -> Expression:
+    def _function(self, name: str, trees: list[Tree]) -> Operand:
         symbol = self._names.scope.find(name)
         if not symbol or symbol.attributes & {"intrinsic", "dummy"}:
             raise Unsupported(f"it calls '{name}'")
-        return Call(f"{name}_", str(type_of(symbol, name)), tuple(map(self._argument, trees)))
+        return scalar(Call(f"{name}_", str(type_of(symbol, name)), tuple(map(self._argument, trees))))
 
     def _letter(self, callee: str, string: str) -> Expression:
         # BLAS reads only the first letter of 'Transpose'.

@@ -18,7 +18,7 @@ from smr.ir.expressions import (
     real_value,
     width,
 )
-from smr.ir.nodes import Constant, Expression, Op, Unsupported
+from smr.ir.nodes import Choice, Constant, Expression, Op, Unsupported
 
 # By operator: for real and integer operands.
 ARITHMETIC = {"+": ("addf", "addi"), "-": ("subf", "subi"), "*": ("mulf", "muli"), "/": ("divf", "divsi")}
@@ -126,6 +126,12 @@ def _complex_infix(operator: str, left: Expression, right: Expression) -> Expres
         raise Unsupported(f"it uses the operator '{operator}' on complex numbers")
     tests = (compare(COMPARISONS[operator][0], *pair) for pair in zip(parts(left), parts(right), strict=True))
     return binary("andi" if operator == "==" else "ori", *tests)
+
+
+def merge(then: Expression, otherwise: Expression, mask: Expression) -> Expression:
+    if mask.type != "i1" or then.type != otherwise.type:
+        raise Unsupported("the arguments of 'merge' have the wrong types")
+    return Choice(mask, then, otherwise)
 
 
 def is_elemental(function: str) -> bool:

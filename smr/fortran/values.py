@@ -40,7 +40,7 @@ class Values:
         self.library_depths: list[int] = []
         """For each `matmul`, how many loops it stands for."""
 
-    def _function(self, name: str, trees: list[Tree]) -> Expression:
+    def _function(self, name: str, trees: list[Tree]) -> Operand:
         raise Unsupported(f"it calls '{name}'")
 
     def _value(self, tree: Tree) -> Expression:
@@ -75,7 +75,7 @@ class Values:
         if subscripts is not None and self._is_function(path):
             if scope.is_intrinsic(path) and (result := self._intrinsic(path, subscripts)):
                 return result
-            return scalar(self._function(path, subscripts))
+            return self._function(path, subscripts)
         symbol = self._names.symbol(path)
         if symbol.bounds or subscripts is not None:
             return arrays.elements(self._output, self._section(path, subscripts), str(tree))
@@ -142,6 +142,8 @@ class Values:
             return scalar(cast("index_cast", self._inquiry(name, array, axis), type_))
         if name in _TRANSFORMATIONS:
             return self._transformation(name, trees)
+        if name == "merge":
+            return self._each(operators.merge, arguments(trees, "tsource", "fsource", "mask"))
         if operators.is_elemental(name):
             return self._each(lambda *values: operators.elemental(name, list(values)), trees)
         return None
