@@ -14,7 +14,7 @@ from functools import partial, reduce
 from itertools import permutations
 from typing import Any
 
-from smr.ir.nodes import Apart, Assume, Block, Constant, Counter, If, Loop, Statement, Unsupported
+from smr.ir.nodes import Assume, Block, Constant, Counter, If, Loop, Statement, Unsupported
 from smr.ir.polynomial import Ceiling, Polynomial, Select, least
 from smr.ir.walk import counters, polynomials, rebuilt, statements, with_blocks, with_values
 from smr.normalise.assumptions import Facts, varies
@@ -67,8 +67,6 @@ def only_checks(block: Block) -> Block:
     for statement in block:
         if isinstance(statement, Assume):
             result += [replace(statement, value=case) for case in _cases(statement.value)]
-        elif isinstance(statement, Apart):
-            result.append(statement)
         elif isinstance(statement, Loop):
             result.append(
                 replace(statement, extent=_whole_tiles(statement.extent), body=only_checks(statement.body))
@@ -79,9 +77,7 @@ def only_checks(block: Block) -> Block:
 
 
 def only_work(block: Block) -> Block:
-    return in_all_blocks(
-        block, lambda inner: tuple(each for each in inner if not isinstance(each, Assume | Apart))
-    )
+    return in_all_blocks(block, lambda inner: tuple(each for each in inner if not isinstance(each, Assume)))
 
 
 def mark_tiles(block: Block) -> Block:
