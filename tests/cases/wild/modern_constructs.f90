@@ -9,11 +9,15 @@ module networks
     type(layer), allocatable :: layers(:)
   end type
 contains
+  elemental real(8) function sigmoid(x)
+    real(8), intent(in) :: x
+    sigmoid = merge(1 / (1 + exp(-x)), 1d0, x < 3)
+  end function
   subroutine forward(self)
     class(network), intent(inout) :: self
     integer :: l
     do l = 2, size(self%layers)
-      self%layers(l)%a = tanh(matmul(self%layers(l)%w, self%layers(l - 1)%a))
+      self%layers(l)%a = sigmoid(matmul(self%layers(l)%w, self%layers(l - 1)%a))
     end do
   end subroutine
   subroutine learn(layers, l, n)
@@ -68,5 +72,12 @@ program main
     c(:49, :) = c(:49, :) + 2 * part
     call showi(6) ! none
   end associate
+  do j = 1, 33, 8
+    do k = 1, 40, 16
+      c(:45, j:min(j + 7, 33)) = c(:45, j:min(j + 7, 33)) + &
+        matmul(net%layers(3)%w(:, k:min(k + 15, 40)), net%layers(2)%w(k:min(k + 15, 40), j:min(j + 7, 33)))
+    end do
+  end do
+  call showi(7) ! gemm
   call showd(c, size(c)); call showd(net%layers(3)%w, 45 * 40); call showd([net%layers(3)%a, t], 46)
 end program
