@@ -45,6 +45,11 @@ def build_rules(folder, text, suffix=".pgl"):
     return folder / "rules.pfa"
 
 
+def markers_in(case):
+    """Those that test_fortran_idioms.py checks."""
+    return re.findall(r"(?i)showi\((\d+)\) ! (.*)", case.read_text())
+
+
 def run_traced(program, *arguments):
     """Its output, and the library functions that it really called, which lazy binding shows."""
     log = program.with_name("bindings")

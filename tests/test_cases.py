@@ -1,7 +1,9 @@
 """Whole programs. The first line of each names the BLAS routines that it must call, or says `same`."""
 
+from itertools import filterfalse
+
 import pytest
-from support import CASES, compare
+from support import CASES, compare, markers_in
 
 
 def check(case, folder, compiler):
@@ -44,7 +46,9 @@ def test_with_clangxx(name, tmp_path):
     check(CASES / f"{name}.cpp", tmp_path, "clang++-22")
 
 
-@pytest.mark.parametrize("case", sorted(CASES.glob("*/*.[fF]*")), ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "case", sorted(filterfalse(markers_in, CASES.glob("*/*.[fF]*"))), ids=lambda path: path.stem
+)
 def test_with_gfortran(case, tmp_path):
     check(case, tmp_path, "gfortran")
 

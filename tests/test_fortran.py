@@ -3,6 +3,8 @@
 import pytest
 from support import CASES, assert_same_numbers, both_ways, build_rules, need, run, run_traced, write
 
+from smr.fortran.rewrite import runtime
+
 COMPILERS = ["gfortran", "flang-22"]
 DOT = """\
 program main
@@ -304,9 +306,7 @@ end
 
 @pytest.mark.parametrize("compiler", COMPILERS)
 def test_the_scans_of_a_guard(compiler, tmp_path):
-    from smr.fortran.rewrite import _runtime
-
-    module = "\n".join(_runtime(["smr_finite_real4(", "smr_finite_complex8("]))
+    module = "\n".join(runtime(["smr_finite_real4(", "smr_finite_complex8("]))
     write(
         tmp_path / "scans.f90",
         f"""\

@@ -1,16 +1,20 @@
 """Lifts the blocks of a rule. A replacement may also call external procedures."""
 
+from collections.abc import Sequence
+
 from smr.fortran.arrays import Operand, scalar
 from smr.fortran.inputs import Inputs
 from smr.fortran.lifter import Lifter
 from smr.fortran.output import temporary
 from smr.fortran.sections import ONE, ORIGIN, Array, Section
 from smr.fortran.source import Statement
+from smr.fortran.structure import Node
 from smr.fortran.symbols import Symbol, type_of
 from smr.fortran.syntax import Tree, kind_of, parse
 from smr.fortran.values import designator
 from smr.ir.expressions import integer
-from smr.ir.nodes import Address, Block, Call, Do, Element, Expression, Unsupported
+from smr.ir.nodes import Address, Block, Call, Do, Element, Expect, Expression, Unsupported
+from smr.ir.walk import statements
 from smr.launcher.blas import is_routine
 
 
@@ -25,6 +29,12 @@ class RuleLifter(Lifter):
 
 class ReplacementLifter(RuleLifter):
     """Its statements run as they are, with no guard to test anything."""
+
+    def block(self, nodes: Sequence[Node]) -> Block:
+        block = super().block(nodes)
+        if any(isinstance(each, Expect) for each in statements(block)):
+            raise Unsupported("it assumes something about the shape of an array")
+        return block
 
     def _store_at_once(
         self, section: Section, operand: Operand, prelude: Block, forall: list[Expression]

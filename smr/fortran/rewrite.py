@@ -128,7 +128,8 @@ class _Callees:
         return f"smr_{symbol}"
 
 
-def _runtime(procedures: list[str]) -> list[str]:
+def runtime(procedures: list[str]) -> list[str]:
+    """With the parts for the types that these procedures test."""
     common, numbers = ((files("smr.fortran") / name).read_text() for name in ("runtime.f90", "numbers.f90"))
     types = sorted(set(re.findall(r"smr_[a-z]+_(real|complex)(\d)\(", "\n".join(procedures))))
     copies = (numbers.replace("FAMILY", family).replace("KIND", kind) for family, kind in types)
@@ -149,7 +150,7 @@ def _module(name: str, patches: list[Patch], callees: _Callees) -> list[str]:
         "interface",
         *(line for interface in callees.interfaces.values() for line in interface),
         "end interface",
-        *_runtime(procedures),
+        *runtime(procedures),
         *procedures,
         *(line for text in callees.texts.values() for line in text),
         "end module",

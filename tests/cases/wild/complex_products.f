@@ -1,4 +1,4 @@
-C expect: gemm dot axpy
+C expect: gemm dotc dotu axpy
       SUBROUTINE ZMUL(M, N, K, ALPHA, A, LDA, B, C)
       COMPLEX*16 ALPHA, A(LDA, *), B(K, *), C(M, *), TEMP, ZERO
       PARAMETER (ZERO = (0.0D+0, 0.0D+0))
