@@ -77,6 +77,9 @@ class Declarations:
                 symbol = self._scope.declare(name)
                 symbol.type = symbol.type or _PROCEDURE
                 symbol.attributes.add("generic" if name == node.name else "external")
+            for listing in node.declarations if node.name else ():
+                names = re.sub(r"^(module)?procedure(::)?", "", listing.head.text)
+                self._scope.symbols[node.name].specifics += split(names)
             for body in node.procedures:
                 is_plain = (
                     ")bind(c" not in body.head.text and "module" not in body.head.text.partition(body.kind)[0]

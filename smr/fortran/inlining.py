@@ -16,8 +16,9 @@ from smr.fortran.scopes import Scopes
 from smr.fortran.sections import minus
 from smr.fortran.source import Statement
 from smr.fortran.structure import Node
-from smr.fortran.symbols import Formula, Scope, Symbol, type_of
+from smr.fortran.symbols import Formula, Record, Scope, Symbol, type_of
 from smr.fortran.syntax import Tree, arguments, parse
+from smr.fortran.values import designator
 from smr.ir.expressions import cast, integer_predicate
 from smr.ir.nodes import Element, Expression, If, Load, Op, Unsupported
 from smr.ir.walk import base_of, writes
@@ -36,6 +37,10 @@ class Helper:
     scope: Scope
     declared: Callable[[str], Symbol]
 
+    @property
+    def is_elemental(self) -> bool:
+        return "elemental" in self.node.head.outline.partition(self.node.kind)[0]
+
 
 def _actuals(helper: Helper, trees: list[Tree]) -> list[Tree]:
     actuals = arguments(trees, *helper.scope.dummies)
@@ -46,11 +51,11 @@ def _actuals(helper: Helper, trees: list[Tree]) -> list[Tree]:
 
 class Inliner(Association):
     def __init__(
-        self, inputs: Inputs, scopes: Scopes, helper: Callable[[Scope, str], Helper], only: Node | None
+        self, inputs: Inputs, scopes: Scopes, helpers: Callable[[Scope, str], list[Helper]], only: Node | None
     ) -> None:
-        """`helper` may raise Unsupported. `only` is the statement, if the nest is no more than one."""
+        """`helpers` may raise Unsupported. `only` is the statement, if the nest is no more than one."""
         super().__init__(inputs)
-        self._inputs, self._scopes, self._helper, self._only = inputs, scopes, helper, only
+        self._inputs, self._scopes, self._helpers, self._only = inputs, scopes, helpers, only
         self._depth, self._budget = 0, MAX_STATEMENTS
 
     def _assigns_whole(self, path: str, operand: Operand) -> None:
@@ -79,25 +84,47 @@ class Inliner(Association):
         if self._budget < 0 or self._depth >= MAX_DEPTH:
             raise Unsupported("the procedures that it calls are too large, or call one another too deeply")
 
+    def _callee(self, name: str, trees: list[Tree]) -> Helper:
+        helpers = self._helpers(self._names.scope, name)
+        if "generic" not in self._names.declared(name).attributes:
+            return helpers[0]
+        # No other procedure of a generic name can take the same types and ranks, unless it is elemental.
+        for helper in helpers:
+            dummies = helper.scope.dummies
+            if helper.is_elemental or len(dummies) != len(trees):
+                continue
+            with self._output.captured():
+                pairs = zip(dummies, _actuals(helper, trees), strict=True)
+                if all(self._fits(tree, dummy, helper.declared(dummy)) for dummy, tree in pairs):
+                    return helper
+        raise Unsupported(f"it calls '{name}'")
+
+    def _fits(self, actual: Tree, name: str, dummy: Symbol) -> bool:
+        path, subscripts = designator(actual) or ("", None)
+        if not path or (subscripts is not None and self._is_function(path)):
+            return not dummy.bounds and self._value(actual).type == type_of(dummy, name)
+        symbol = self._names.symbol(path)
+        rank = len(self._section(path, subscripts).ranges) if subscripts else len(symbol.bounds)
+        return rank == len(dummy.bounds) and type_of(symbol, path) == type_of(dummy, name)
+
     def _call(self, name: str, arguments: list[str], statement: Statement) -> None:
-        helper = self._helper(self._names.scope, name)
+        trees = [parse(each, "Actual_Arg_Spec") for each in arguments]
+        helper = self._callee(name, trees)
         if helper.node.kind != "subroutine":
             raise Unsupported(f"'{name}' is not a subroutine")
-        self._inline(
-            helper, self._by_reference(helper, [parse(each, "Actual_Arg_Spec") for each in arguments])
-        )
+        self._inline(helper, self._by_reference(helper, trees))
 
     def _function(self, name: str, trees: list[Tree]) -> Operand:
         symbol = self._names.scope.find(name)
         if symbol and symbol.formula:
             return scalar(self._formula(symbol.formula, trees))
-        helper = self._helper(self._names.scope, name)
+        helper = self._callee(name, trees)
         if helper.node.kind != "function":
             raise Unsupported(f"'{name}' is not a function")
-        if "elemental" in helper.node.head.outline.partition("function")[0]:
+        if helper.is_elemental:
             return self._each(partial(self._element_of, helper), _actuals(helper, trees))
         result, caller = self._result(helper, self._by_reference(helper, trees)), self._names.declared(name)
-        if not caller.definition and not caller.external_name and type_of(caller, name) != result.type:
+        if not isinstance(caller.type, Unsupported | Record) and type_of(caller, name) != result.type:
             raise Unsupported(f"'{name}' is declared with another type than it has")
         return scalar(result)
 

@@ -140,7 +140,7 @@ class Program:
             set(filter(None, map(target, texts))),
             strided=strided,
         )
-        lifter = Inliner(inputs, self._scopes, self._helper, None if run[1:] or texts[0].opening else run[0])
+        lifter = Inliner(inputs, self._scopes, self._helpers, None if run[1:] or texts[0].opening else run[0])
         if texts[0].opening:
             is_complete = not meanings.threads(unit).is_enclosed(self.after(texts[-1]))
             block = lift_region(lifter, inputs, run, is_complete)
@@ -161,8 +161,19 @@ class Program:
             return "a name with 'smr_' might clash with those of a patch"
         return None
 
-    def _helper(self, caller: Scope, name: str) -> Helper:
-        node = self._definition(caller.find(name), name)
+    def _helpers(self, caller: Scope, name: str) -> list[Helper]:
+        """Several, if the name is generic."""
+        symbol = caller.find(name)
+        if not symbol or not symbol.owner or "generic" not in symbol.attributes:
+            return [self._helper(self._definition(symbol, name), name)]
+        helpers = []
+        for specific in map(symbol.owner.find, symbol.specifics):
+            if specific and specific.definition and specific.definition.head in self._positions:
+                with suppress(Unsupported):
+                    helpers.append(self._helper(specific.definition, name))
+        return helpers
+
+    def _helper(self, node: Node | None, name: str) -> Helper:
         # Its internal procedures would see the variables of the wrong call.
         if node is None or node.procedures or self._obstacle(node):
             raise Unsupported(f"it calls '{name}'")

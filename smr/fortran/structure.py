@@ -133,7 +133,7 @@ class _Parser:
     def _add_procedure(self, statement: Statement, node: Node) -> None:
         separate = node.kind != "interface" and re.fullmatch(rf"module(procedure)({NAME})", statement.outline)
         if node.kind == "interface" and statement.outline.startswith(("moduleprocedure", "procedure")):
-            return
+            return node.declarations.append(Node(statement, statement, node))
         if not (header := separate or _PROCEDURE.fullmatch(statement.outline)):
             raise Unreadable(statement.location, "expected a procedure")
         self._enter(statement, header[1], header[2], node.procedures)

@@ -62,7 +62,14 @@ class Symbol:
     """Of an internal or module procedure."""
     external_name: str = ""
     """Of a procedure with an interface body, since `use` may rename it."""
+    specifics: list[str] = field(default_factory=list)
+    """Some of the procedures that a generic name stands for."""
     formula: Formula | None = None
+
+    @property
+    def has_only_a_type(self) -> bool:
+        """Old programs give one to intrinsics such as `dabs`, which stay intrinsic."""
+        return isinstance(self.type, str) and not (self.attributes or self.bounds or self.formula)
 
     def is_same(self, other: Symbol) -> bool:
         return self is other or (self.origin is not None and self.origin == other.origin)

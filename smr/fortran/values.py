@@ -73,7 +73,8 @@ class Values:
             raise Unsupported(f"it uses the expression '{tree}'")
         path, subscripts = found
         if subscripts is not None and self._is_function(path):
-            if scope.is_intrinsic(path) and (result := self._intrinsic(path, subscripts)):
+            may_be_intrinsic = scope.is_intrinsic(path) or self._names.declared(path).has_only_a_type
+            if may_be_intrinsic and (result := self._intrinsic(path, subscripts)):
                 return result
             return self._function(path, subscripts)
         symbol = self._names.symbol(path)

@@ -8,9 +8,9 @@ C flags: -fopenmp -finit-local-zero
       DOT = T
       END
       SUBROUTINE TAKE(N, S, X, Y)
-      REAL*8 S, X(N), Y(N)
+      REAL*8 S, X(N), Y(N), DBLE
       DO 10 I = 1, N
-   10 Y(I) = Y(I) - S * X(I)
+   10 Y(I) = Y(I) - DBLE(S) * X(I)
       END
       PROGRAM MAIN
       IMPLICIT REAL*8 (A-H, O-Z)

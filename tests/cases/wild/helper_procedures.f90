@@ -5,7 +5,14 @@ module kernels
     real(8), allocatable :: at(:, :)
   end type
   integer :: calls = 0
+  interface inner
+    module procedure single, inner
+  end interface
 contains
+  pure real(8) function single(x, y)
+    real(4), intent(in) :: x(:), y(:)
+    single = x(1) * y(1)
+  end function
   pure real(8) function inner(x, y) result(total)
     real(8), intent(in) :: x(0:), y(:)
     integer :: i
