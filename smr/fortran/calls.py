@@ -1,16 +1,20 @@
 """Lifts the blocks of a rule. A replacement may also call external procedures."""
 
-from smr.fortran.arrays import Operand
+from collections.abc import Sequence
+
+from smr.fortran.arrays import Operand, scalar
 from smr.fortran.inputs import Inputs
 from smr.fortran.lifter import Lifter
 from smr.fortran.output import temporary
 from smr.fortran.sections import ONE, ORIGIN, Array, Section
 from smr.fortran.source import Statement
+from smr.fortran.structure import Node
 from smr.fortran.symbols import Symbol, type_of
 from smr.fortran.syntax import Tree, kind_of, parse
 from smr.fortran.values import designator
 from smr.ir.expressions import integer
-from smr.ir.nodes import Address, Block, Call, Do, Element, Expression, Unsupported
+from smr.ir.nodes import Address, Block, Call, Do, Element, Expect, Expression, Unsupported
+from smr.ir.walk import statements
 from smr.launcher.blas import is_routine
 
 
@@ -25,6 +29,12 @@ class RuleLifter(Lifter):
 
 class ReplacementLifter(RuleLifter):
     """Its statements run as they are, with no guard to test anything."""
+
+    def block(self, nodes: Sequence[Node]) -> Block:
+        block = super().block(nodes)
+        if any(isinstance(each, Expect) for each in statements(block)):
+            raise Unsupported("it assumes something about the shape of an array")
+        return block
 
     def _store_at_once(
         self, section: Section, operand: Operand, prelude: Block, forall: list[Expression]
@@ -41,11 +51,11 @@ class ReplacementLifter(RuleLifter):
         lengths = [integer(1, "i64")] * len(statement.strings)
         self._output.statements.append(Do(Call(f"{name}_", "", (*operands, *lengths))))
 
-    def _function(self, name: str, trees: list[Tree]) -> Expression:
+    def _function(self, name: str, trees: list[Tree]) -> Operand:
         symbol = self._names.scope.find(name)
         if not symbol or symbol.attributes & {"intrinsic", "dummy"}:
             raise Unsupported(f"it calls '{name}'")
-        return Call(f"{name}_", str(type_of(symbol, name)), tuple(map(self._argument, trees)))
+        return scalar(Call(f"{name}_", str(type_of(symbol, name)), tuple(map(self._argument, trees))))
 
     def _letter(self, callee: str, string: str) -> Expression:
         # BLAS reads only the first letter of 'Transpose'.
