@@ -17,6 +17,7 @@ from smr.c.definitions import Definition, Definitions
 from smr.c.members import class_around, is_closure, member_offset, qualified_name
 from smr.c.scope import Scope, is_automatic
 from smr.c.syntax import Kind, Node, is_invalid
+from smr.ir.expressions import is_integer
 from smr.ir.nodes import Unsupported
 
 _PURE_OPERATORS = {"+", "-", "*", "/", "%", "<<", ">>", "&", "^", "|", "~"}
@@ -274,6 +275,8 @@ class Frame:
         type_, name = node.type, types.library_class(node.type)
         if type_.is_volatile_qualified() or type_.kind == TypeKind.ATOMIC:
             raise Unsupported("it uses a volatile object")
+        if not types.is_pointer(type_) and not is_integer(types.scalar(type_).type) and not found.is_copy:
+            raise Unsupported("an address depends on a floating-point number")
         if found.offset is not None or (found.record and not types.library_class(found.record.type)):
             raise Unsupported(f"'{node.text}' is no number, pointer or container")
         # libclang shows a parameter's type as it was written.
@@ -283,7 +286,7 @@ class Frame:
             else None
         )
         decayed = declared is not None and not name and not types.is_reference(declared)
-        loaded = found.then(found.text + types.POINTER_OF.get(name, ""))
+        loaded = found.then(types.POINTER_OF.get(name, "{}").format(found.text))
         is_array = types.is_array(type_) and not decayed
         if found.is_copy and (is_array or (types.is_container(type_) and name != "span")):
             raise Unsupported(f"the array '{node.text}' is a copy")

@@ -17,6 +17,7 @@ from clang.cindex import Type, TypeKind
 from smr.c import types
 from smr.c.definitions import Definition
 from smr.c.fixed import CONSTANTS, Alias
+from smr.c.inputs import Reachable
 from smr.c.jumps import with_jumps_last
 from smr.c.operators import convert
 from smr.c.syntax import Kind, Node
@@ -36,7 +37,8 @@ MAX_SUBSTITUTED_NODES = 100
 def is_steady(value: Expression | n.Place) -> bool:
     """Whether no other function can change it."""
     return not any(
-        (isinstance(node, Variable) and node.homes)
+        isinstance(node, Reachable)
+        or (isinstance(node, Variable) and node.homes)
         or (isinstance(node, Load) and isinstance(node.place, Element))
         for node in nodes(value)
     )
@@ -137,6 +139,10 @@ def bind(inner: Lifter, declaration: Node, outer: Lifter, argument: Node, *, is_
         inputs.frame.aliases[cursor] = alias.checked()
         return
     is_pointer = types.is_pointer(type_)
+    is_name = is_constant if is_pointer else is_reference and not type_.is_const_qualified()
+    if is_name and (address := _variable_address(outer, argument, type_)):
+        inputs.bound[cursor] = address
+        return
     value = _argument(
         outer,
         argument,
@@ -170,6 +176,25 @@ def bind(inner: Lifter, declaration: Node, outer: Lifter, argument: Node, *, is_
             inputs.bound[cursor] = Load(variable)
 
 
+def _variable_address(outer: Lifter, argument: Node, type_: Type) -> n.Address | None:
+    """For an argument such as `&sum`, or `sum` for a reference."""
+    node, is_pointer = argument.core, types.is_pointer(type_)
+    target = node.children[0].bare if is_pointer and node.operator == "&" else node
+    if target.kind != Kind.DECL_REF_EXPR or not target.variable:
+        return None
+    address = outer.inputs.bound.get(target.variable)
+    if address is None and not types.is_pointer(target.type):
+        address = outer.inputs.lend(outer.inputs.named(target.variable, target))
+    elif target is not node and types.is_pointer(target.type):
+        return None
+    if (
+        isinstance(address, n.Address)
+        and address.place.type != types.scalar(types.pointee(type_) if is_pointer else type_).type
+    ):
+        raise Unsupported("it passes a pointer to other elements")
+    return address if isinstance(address, n.Address) else None
+
+
 def _argument(
     outer: Lifter, argument: Node, type_: Type, by_address: bool, is_parameter: bool
 ) -> Expression | Element:
@@ -180,12 +205,12 @@ def _argument(
             raise Unsupported("it passes a pointer to other elements")
         return outer.pointer(argument)
     kind = types.scalar(type_)
-    is_value = not isinstance(outer.inputs.bound.get(argument.core.variable), Element | None)
+    is_value = not isinstance(outer.inputs.bound.get(argument.core.variable), Element | n.Address | None)
     if by_address and not is_value and _is_lvalue(argument):
         if isinstance(place := outer.place(argument), Element):
             return place
         # Nothing can change a variable that does not escape.
-        if place.homes or not type_.is_const_qualified() or not is_parameter:
+        if not is_steady(place) or not type_.is_const_qualified() or not is_parameter:
             raise Unsupported(f"it binds a reference to '{place}'")
     if by_address and not type_.is_const_qualified():
         raise Unsupported(f"it binds a reference to '{argument.text}'")
@@ -196,7 +221,7 @@ def _is_lvalue(node: Node) -> bool:
     """Errs towards yes, because a temporary then fails to lift as a place."""
     node = node.bare
     if node.is_implicit_cast:
-        return node.type.kind == node.children[0].type.kind and _is_lvalue(node.children[0])
+        return types.is_alike(node.type, node.children[0].type) and _is_lvalue(node.children[0])
     if node.kind == Kind.CALL_EXPR and node.callee:
         return types.is_reference(node.callee.result_type.get_canonical())
     is_arithmetic = node.operator in ("+", "-", "/", "%") or (

@@ -12,9 +12,11 @@ from smr.c.definitions import Definitions
 from smr.c.fixed import Fixed, Frame
 from smr.c.scope import Scope, assigned_variable, is_automatic
 from smr.c.syntax import Kind, Node, is_invalid
-from smr.ir.expressions import binary, cast, integer, width
-from smr.ir.nodes import Element, Expression, Load, Unsupported, Variable, View
+from smr.ir.expressions import binary, cast, integer, is_float, width
+from smr.ir.nodes import Address, Element, Expression, Load, Unsupported, Variable, View
 from smr.ir.polynomial import Polynomial
+
+_LENDABLE = (TypeKind.FLOAT, TypeKind.DOUBLE)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -27,6 +29,10 @@ class Rows(Variable):
     """Spells the address of the first row's pointer."""
     step: int
     """The bytes from one row's pointer to the next."""
+
+
+class Reachable(Variable):
+    """A variable of the nest whose address is taken. All its uses are in view, but a call may change it."""
 
 
 def array_type(element: str, *, anywhere: bool) -> str:
@@ -80,7 +86,8 @@ class Inputs:
         self._rows: dict[Variable, tuple[str, int]] = {}
         self.frame = Frame(scope, self._changing, self._span[0], definitions)
         self.bound: dict[Cursor, Expression | Element] = {}
-        """Names that stand for a value, or for where a pointer points or a reference refers."""
+        """Names that stand for a value, or for where a pointer points or a reference refers. An
+        Address is that of a variable."""
         self.read_only: set[Variable] = set()
         self.tables: list[Rows] = []
 
@@ -101,7 +108,22 @@ class Inputs:
         return self._variables[declaration.canonical]
 
     def changed_variables(self) -> list[Variable]:
-        return [variable for key, variable in self._variables.items() if key in self._changing]
+        return [
+            variable
+            for key, variable in self._variables.items()
+            if key in self._changing or variable.live_after
+        ]
+
+    def lend(self, variable: Variable) -> Address:
+        """For a pointer or reference through which it may be assigned. No subscript can depend on it."""
+        if (
+            not is_float(variable.type)
+            or variable in self.read_only
+            or not (variable.homes or isinstance(variable, Reachable))
+        ):
+            raise Unsupported(f"it takes the address of '{variable}'")
+        variable.live_after = not variable.local
+        return Address(variable)
 
     def copy_of(self, variable: Variable) -> Variable:
         """A temporary of the same type."""
@@ -130,12 +152,24 @@ class Inputs:
         if self._is_rule and is_automatic(declaration):
             # A rule can give an address only to a call.
             exposed = False
-        elif local and (exposed or not scope.owns(declaration)):
-            raise Unsupported(f"its variable '{name}' is static, or its address is taken")
+        elif local and exposed:
+            is_plain = scope.owns(declaration) and not any(
+                each.kind.is_attribute() for each in declaration.get_children()
+            )
+            if (
+                not is_plain
+                or not (inlined or declaration in self._confined)
+                or type_.kind not in _LENDABLE
+                or is_reference
+            ):
+                raise Unsupported(f"its variable '{name}' is static, or its address is taken")
+            return Reachable(name, types.scalar(type_).type, local=True)
         homes = (self._cell(name, 8 if types.is_pointer(type_) else type_.get_size()),) if exposed else ()
         is_iterator = types.library_class(type_) == "iterator"
         if types.is_pointer(type_):
-            variable = self._array(name + types.POINTER_OF["iterator"] * is_iterator, type_, homes)
+            variable = self._array(
+                types.POINTER_OF["iterator"].format(name) if is_iterator else name, type_, homes
+            )
         else:
             kind = types.scalar(type_)
             may_overflow = self._wrapping or kind.unsigned or kind.type not in ("i32", "i64")

@@ -28,9 +28,10 @@ def lowered(node: Node) -> Node:
         found = _call(node, node.callee) or node
         if not _is_checked(node.callee, node):
             return found
-        has_size = found.kind == Kind.ARRAY_SUBSCRIPT_EXPR and types.library_class(
-            found.children[0].type
-        ) in ("vector", "array", "span")
+        container = (
+            types.library_class(found.children[0].type) if found.kind == Kind.ARRAY_SUBSCRIPT_EXPR else ""
+        )
+        has_size = container in ("vector", "array", "valarray", "span")
         return node.recast(found.kind, found.children, "at") if has_size else node
     # C++20 turns `a != b` into a hidden `!(a == b)`.
     if node.kind == Kind.UNEXPOSED_EXPR and [each.operator for each in node.children] == ["!"]:
@@ -134,7 +135,7 @@ def _is_plain(type_: Type) -> bool:
 
 
 def _container_method(node: Node, name: str, owner: Node, arguments: list[Node]) -> Node | None:
-    if name in ("operator[]", "at"):
+    if name in ("operator[]", "at") and _is_builtin(arguments[0]):
         return node.recast(Kind.ARRAY_SUBSCRIPT_EXPR, [owner, *arguments], "at" if name == "at" else None)
     if name == "subspan" and arguments and all(each.is_inert for each in arguments[1:]):
         return node.recast(Kind.BINARY_OPERATOR, [owner, arguments[0]], "+")

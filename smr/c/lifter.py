@@ -225,7 +225,7 @@ class Lifter:
         is_variable = target.variable and target.variable not in self.inputs.bound
         place = self._assigned(target) if is_variable else self.place(target)
         kind = types.scalar(target.type)
-        if isinstance(place, Variable) and not is_variable and not place.local:
+        if isinstance(place, Variable) and not is_variable and not self._lent(target):
             raise Unsupported(f"it assigns '{place}' through '{target.text}'")
         if operand and operator == "=":
             if self.order.whole is node and inlining.is_steady(place):
@@ -284,8 +284,10 @@ class Lifter:
 
     def place(self, node: Node) -> Place:
         node = node.bare
-        if node.is_implicit_cast and node.type.kind == node.children[0].type.kind:
+        if node.is_implicit_cast and types.is_alike(node.type, node.children[0].type):
             return self.place(node.children[0])
+        if lent := self._lent(node):
+            return lent
         if node.kind == Kind.DECL_REF_EXPR and node.variable:
             if not isinstance(bound := self.inputs.bound.get(node.variable), Element | None):
                 raise Unsupported(f"it takes the address of '{node.text}'")
@@ -306,6 +308,12 @@ class Lifter:
         if (definition := calls.definition(self, node)) and types.is_reference(definition.returns):
             return inlining.inlined_location(self, node, definition, Lifter.place)
         raise Unsupported(f"it uses the expression '{node.text}'", node.location)
+
+    def _lent(self, node: Node) -> Place | None:
+        """The variable behind a reference, or behind `*pointer`."""
+        name = node.children[0].core if node.kind == Kind.UNARY_OPERATOR and node.operator == "*" else node
+        bound = self.inputs.bound.get(name.variable) if name.kind == Kind.DECL_REF_EXPR else None
+        return bound.place if isinstance(bound, n.Address) else None
 
     def _index(self, node: Node) -> Expression:
         return cast(
@@ -329,6 +337,8 @@ class Lifter:
         if node.kind == Kind.DECL_REF_EXPR and node.variable:
             if isinstance(bound := self.inputs.bound.get(node.variable), Element):
                 return bound
+            if bound:
+                raise Unsupported(f"it computes with the address in '{node.text}'")
             if not types.is_container(node.type):
                 return Element(self.inputs.named(node.variable, node), _ORIGIN)
         elif node.is_cast:
@@ -436,7 +446,7 @@ class Lifter:
         if node.is_cast:
             return convert(self.value(children[-1]), types.scalar(children[-1].type), kind)
         if node.kind == Kind.DECL_REF_EXPR and (bound := self.inputs.bound.get(node.variable)):
-            return Load(bound) if isinstance(bound, Element) else bound
+            return Load(self.place(node)) if isinstance(bound, Element | n.Address) else bound
         if (constant := constant_value(node)) is not None:
             return number(constant, kind)
         if operator == ",":

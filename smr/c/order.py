@@ -4,6 +4,7 @@ The lifter puts the side effects within an expression in front of it. In C that 
 anything that could tell is undefined. Calls are another matter, and C++ defines some orders.
 """
 
+from smr.c.inputs import Reachable
 from smr.c.syntax import Kind, Node
 from smr.ir.nodes import Place, Unsupported, Variable
 
@@ -24,7 +25,7 @@ class Order:
         self._check()
 
     def note_assignment(self, target: Node, place: Place) -> None:
-        is_private = isinstance(place, Variable) and not place.homes
+        is_private = isinstance(place, Variable) and not place.homes and not isinstance(place, Reachable)
         self._changes_memory |= not is_private
         self._check()
         if target.unit.is_cxx and self._root:

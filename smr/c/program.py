@@ -168,7 +168,8 @@ class Program:
         ):
             instances = templates.instances(sound, self.unit, HAS_LOOP)
             found += [each for each in instances if not self._is_faulty(each[0])]
-        for function, instance in found:
+        variables = (each for each in self.unit.declarations if each.kind == Kind.VAR_DECL)
+        for function, instance in found + [(Node(each, self.unit), None) for each in variables]:
             if only_loops and not HAS_LOOP.search(self.text, function.start, function.end):
                 continue
             may_have_lambdas = self.unit.is_cxx and b"[" in self.text[function.start : function.end]

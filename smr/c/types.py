@@ -34,18 +34,19 @@ _UNSIGNED = {
 _ARRAYS = {TypeKind.CONSTANTARRAY, TypeKind.VARIABLEARRAY, TypeKind.INCOMPLETEARRAY}
 
 _REFERENCES = {TypeKind.LVALUEREFERENCE, TypeKind.RVALUEREFERENCE}
-# By class: the call that gives its pointer.
+# By class: how to spell its pointer.
 POINTER_OF = {
-    "vector": ".data()",
-    "array": ".data()",
-    "span": ".data()",
-    "unique_ptr": ".get()",
-    "iterator": ".operator->()",
+    "vector": "{}.data()",
+    "array": "{}.data()",
+    "span": "{}.data()",
+    "valarray": "(&{}[0])",
+    "unique_ptr": "{}.get()",
+    "iterator": "{}.operator->()",
 }
 _ITERATORS = {"__normal_iterator": "iterator", "__wrap_iter": "iterator"}
 _UNIVERSAL = re.compile(
     r"(?:\b(?:const|unsigned|signed|char|short|int|long|float|double|_Complex|bool|void|true|false|\d+U?L*"
-    r"|std::(?:vector|array|span|complex|unique_ptr|allocator))\b|[-*<>,\[\] ])*"
+    r"|std::(?:vector|array|valarray|span|complex|unique_ptr|allocator))\b|[-*<>,\[\] ])*"
 )
 
 
@@ -107,6 +108,11 @@ def referent(type_: Type) -> Type:
     """The canonical type of a variable's value."""
     type_ = type_.get_canonical()
     return type_.get_pointee().get_canonical() if is_reference(type_) else type_
+
+
+def is_alike(first: Type, second: Type) -> bool:
+    """Whether two types of numbers differ at most in their qualifiers."""
+    return bool(first.kind == second.kind and first.get_size() == second.get_size())
 
 
 def is_universal(spelling: str) -> bool:

@@ -31,6 +31,7 @@ static double guarded(const double *x, int i, int n) { if (i >= n) return 0; if 
 static void flip(void) { chosen = !chosen; }
 static double from_void(void *x, int i) { double *numbers = x; return numbers[i]; }
 static double old_style(x, i) double *x; int i; { return x[i]; }
+static void reset_then_add(double *sum, double x) { double old = *sum; *sum = 0; *sum += old / 2 + x; }
 static double late(int i);
 
 int main(void) {
@@ -70,6 +71,12 @@ int main(void) {
   tables[0] = x, tables[1] = y;
   for (i = 0; i < N; i++) { flip(); s += tables[chosen][i] * x[i]; }
   for (i = 0; i < N; i++) s += from_void(x + 1, i + 1) * old_style(y, i);
+  for (i = 0; i < N; i++) {
+    double own = x[i];
+    add_then_clear(own, &own, y + i), reset_then_add(&own, own + 1), x[i] += 2 * own;
+  }
+  double outer = 1, *alias = &outer;
+  for (i = 0; i < N; i++) reset_then_add(&outer, outer / 4), y[i] += *alias * x[i];
   for (i = 0; i < N; i++) s += late(i) * y[i];
   show_double(s);
   for (i = 0; i < 3; i++) { memset(y + i, 0, 12); for (j = 0; j < N; j++) y[j] += 2 * x[j]; }

@@ -29,6 +29,11 @@ double dot(int n, const double *x, int step, const double *y) {
 static void axpy(int n, double alpha, const double *x, double *y) {
   for (int i = 0; i < n; i++) y[i] += alpha * x[i]; // axpy
 }
+static void add_product(double *sum, double x, double y) { *sum += x * y; }
+static void dot_into(double *result, int n, const double *x, const double *y) {
+  *result = 0;
+  for (int i = 0; i < n; i++) add_product(result, x[i], y[i]); // dot
+}
 static double cell(int n, double a[][n], int i, int j) { return a[i][j]; }
 
 void accessors(matrix *a, matrix b, matrix *c) {
@@ -66,6 +71,17 @@ void with_bias(int m, int n, int k, int ld, double a[][ld], const double *b, dou
     }
   }
 }
+void by_address(int m, int n, int k, const double *a, const double *b, double *c) {
+  for (int i = 0; i < m; i++) // gemm
+    for (int j = 0; j < n; j++) {
+      double sum;
+      dot_into(&sum, k, a + i * LD, b + j * LD);
+      c[i * LD + j] += sum;
+    }
+  double total = 1;
+  for (int i = 0; i < m * n; i++) add_product(&total, a[i], b[i]); // dot
+  show_double(total);
+}
 double commas(int n, const double *x, const double *y) {
   double total = 0, t;
   int i = 0;
@@ -85,5 +101,6 @@ int main(void) {
   of_axpys(&a, &b, &c), show_doubles(c.data, LD * LD);
   of_dots(M, N, a.data, b.data, c.data), show_doubles(c.data, LD);
   with_bias(M, N, K, LD, (void *)a.data, b.data, c.data), show_doubles(c.data, LD * LD);
+  by_address(M, N, K, a.data, b.data, c.data), show_doubles(c.data, LD * LD);
   show_double(commas(200, a.data, b.data));
 }
