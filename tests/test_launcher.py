@@ -148,6 +148,24 @@ def test_command_lines(project, flags):
     assert is_rewritten(project / "result")
 
 
+def test_c_and_cxx_in_one_command(project):
+    write(project / "my src/kernel.cc", f'extern "C" {{\n{KERNEL}}}\n')
+    command = [
+        "smr-cc",
+        "gcc",
+        "-std=c++11",
+        "-w",
+        "-g",
+        "my src/kernel.cc",
+        "my src/main.c",
+        "-o",
+        "program",
+    ]
+    assert run(*command).stderr.count("smr-cc") == 0
+    assert run("./program").stdout == "13 my src/kernel.cc my src/kernel.cc 10\n"
+    assert is_rewritten(project / "program")
+
+
 def test_other_jobs_pass_through(project):
     for arguments in (
         ["--version"],

@@ -172,12 +172,16 @@ class Program:
         for function, instance in found + [(Node(each, self.unit), None) for each in variables]:
             if only_loops and not HAS_LOOP.search(self.text, function.start, function.end):
                 continue
-            may_have_lambdas = self.unit.is_cxx and b"[" in self.text[function.start : function.end]
+            # A lambda may stand in an OpenMP construct.
+            directives = self._directives_between(function.start, function.end)
+            may_have_lambdas = (
+                self.unit.is_cxx and not directives and b"[" in self.text[function.start : function.end]
+            )
             inside = function.descendants() if may_have_lambdas else ()
             for node in (function, *(each for each in inside if each.kind == Kind.LAMBDA_EXPR)):
                 body = node.children[-1] if node.children else node
                 if body.kind == Kind.COMPOUND_STMT and self.text[body.start : body.start + 1] in (b"{", b"<"):
-                    yield Procedure(node, self._directives_between(function.start, function.end), instance)
+                    yield Procedure(node, directives, instance)
 
     def _block(self, body: Node, procedure: Procedure) -> list[Site[Statement]]:
         sites = []
