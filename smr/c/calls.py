@@ -42,15 +42,10 @@ def _library_name(lifter: Lifter, node: Node) -> str:
         return ""
     definition = function.get_definition()
     # _FORTIFY_SOURCE defines memset in a system header.
-    known = (
-        node.operator == "math"
-        or _is_library(function)
-        or (
-            definition
-            and definition.location.is_in_system_header
-            and function.linkage == LinkageKind.EXTERNAL
-        )
+    is_wrapper = (
+        definition and definition.location.is_in_system_header and function.linkage == LinkageKind.EXTERNAL
     )
+    known = node.operator == "math" or _is_library(function) or is_wrapper
     return str(function.spelling).removeprefix("__builtin_") if known else ""
 
 

@@ -45,12 +45,10 @@ def lift_check(lifter: Lifter, node: Node) -> n.Block | None:
 
 
 def expectation(condition: n.Expression) -> n.Block:
-    is_comparison = isinstance(condition, n.Op) and condition.name == "arith.cmpi"
-    if (
-        not isinstance(condition, n.Op)
-        or not is_comparison
-        or (predicate := integer_predicate(condition)) in ("eq", "ne")
-    ):
+    predicate = (
+        integer_predicate(condition) if isinstance(condition, n.Op) and condition.name == "arith.cmpi" else ""
+    )
+    if not isinstance(condition, n.Op) or predicate in ("", "eq", "ne"):
         return (n.Expect(cast("index_castui", cast("extui", condition, "i32"), "index"), 1, 1),)
     signed = predicate[0] == "s"
     sides = [cast("index_cast" if signed else "index_castui", each, "index") for each in condition.operands]
@@ -80,11 +78,10 @@ def _parts(test: Node, holds: bool) -> Iterator[tuple[Node, bool]]:
         and test.children[2].core.kind == Kind.INTEGER_LITERAL
     ):
         operand = test.children[1]
-        yield from _parts(
-            operand.children[0]
-            if operand.is_implicit_cast and operand.children[0].type.kind in (TypeKind.INT, TypeKind.BOOL)
-            else operand,
-            holds,
+        is_widened = operand.is_implicit_cast and operand.children[0].type.kind in (
+            TypeKind.INT,
+            TypeKind.BOOL,
         )
+        yield from _parts(operand.children[0] if is_widened else operand, holds)
     elif not holds or test.core.kind != Kind.STRING_LITERAL:
         yield test, holds

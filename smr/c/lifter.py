@@ -31,6 +31,7 @@ from smr.c.operators import (
 from smr.c.order import Order
 from smr.c.scope import Scope
 from smr.c.syntax import ASSIGNMENTS, Kind, Node
+from smr.c.tables import row_of
 from smr.c.types import INT, Scalar
 from smr.ir import nodes as n
 from smr.ir.expressions import (
@@ -51,13 +52,6 @@ from smr.ir.walk import has_calls
 
 Result = TypeVar("Result")
 _ORIGIN = integer(0, "index")
-
-
-def _is_sum(pointer: Node) -> bool:
-    """Of a pointer and an integer, with no conversion to a base class after it."""
-    inner = pointer.core
-    is_sum = inner.operator in ("+", "-") and len(inner.children) == 2 and types.is_pointer(inner.type)
-    return is_sum and types.pointee(inner.type).get_size() == types.pointee(pointer.type).get_size()
 
 
 class Lifter:
@@ -253,7 +247,7 @@ class Lifter:
         if operand and operator == "=":
             position = self.pointer(operand)
         else:
-            steps = self._index(operand) if operand else integer(1, "index")
+            steps = self.index(operand) if operand else integer(1, "index")
             position = self._advance(Element(pointer, _ORIGIN), target, steps, backwards="-" in operator)
         self._output.append(n.Point(pointer, position))
         return pointer
@@ -315,7 +309,7 @@ class Lifter:
         bound = self.inputs.bound.get(name.variable) if name.kind == Kind.DECL_REF_EXPR else None
         return bound.place if isinstance(bound, n.Address) else None
 
-    def _index(self, node: Node) -> Expression:
+    def index(self, node: Node) -> Expression:
         return cast(
             "index_castui" if types.scalar(node.type).unsigned else "index_cast", self.value(node), "index"
         )
@@ -327,7 +321,7 @@ class Lifter:
 
     def _sum(self, operands: list[Node], backwards: bool) -> Element:
         pointer, steps = operands if types.is_pointer(operands[0].type) else reversed(operands)
-        return self._advance(self.pointer(pointer), pointer, self._index(steps), backwards)
+        return self._advance(self.pointer(pointer), pointer, self.index(steps), backwards)
 
     def pointer(self, node: Node) -> Element:
         """Where a pointer points, or an array starts."""
@@ -365,32 +359,9 @@ class Lifter:
         try:
             return Element(self.inputs.fixed_pointer(node), _ORIGIN)
         except Unsupported:
-            if row := self._row(node):
+            if row := row_of(self, node):
                 return row
             raise
-
-    def _row(self, node: Node) -> Element | None:
-        """For `table[i]` and `table[i].member`."""
-        member = node if node.kind == Kind.MEMBER_REF_EXPR else None
-        entry = node.owner.core if member and node.owner else node
-        if member and entry.type.kind != TypeKind.RECORD:
-            return None
-        is_dereference = entry.operator == "*" and _is_sum(entry.children[0])
-        if not is_dereference and entry.kind != Kind.ARRAY_SUBSCRIPT_EXPR:
-            return None
-        table, position = self._table_entry(entry.children[0].core if is_dereference else entry)
-        rows = self.inputs.rows(table, member, node.type)
-        if entry.operator == "at":
-            self.emit(
-                *expectation(compare("ult", position, cast("index_castui", self.inputs.size(table), "index")))
-            )
-        return Element(rows, binary("muli", position, Load(rows.stride)))
-
-    def _table_entry(self, node: Node) -> tuple[Node, Expression]:
-        """The table that a subscript or a sum starts from, and how far it goes."""
-        table, steps = node.children if types.is_pointer(node.children[0].type) else reversed(node.children)
-        table, start = self._table_entry(table.core) if _is_sum(table) else (table, _ORIGIN)
-        return table, binary("subi" if node.operator == "-" else "addi", start, self._index(steps))
 
     def distance(self, operands: list[Node]) -> Expression:
         if any(types.is_array(types.pointee(each.type)) for each in operands):

@@ -32,6 +32,12 @@ static void flip(void) { chosen = !chosen; }
 static double from_void(void *x, int i) { double *numbers = x; return numbers[i]; }
 static double old_style(x, i) double *x; int i; { return x[i]; }
 static void reset_then_add(double *sum, double x) { double old = *sum; *sum = 0; *sum += old / 2 + x; }
+static double unless_null(const vector *v, const double *y) {
+  double total = 0;
+  if (!v) return -1;
+  for (int i = 0; i < v->step; i++) total += v->data[i] * y[i];
+  return total;
+}
 static double late(int i);
 
 int main(void) {
@@ -74,6 +80,13 @@ int main(void) {
   for (i = 0; i < N; i++) {
     double own = x[i];
     add_then_clear(own, &own, y + i), reset_then_add(&own, own + 1), x[i] += 2 * own;
+  }
+  double *z = doubles(20 * N, 7);
+  vector *volatile absent = 0, whole = {1, x, N};
+  for (j = 0; j < 2; j++) {
+    const vector *maybe = j ? &whole : absent;
+    for (i = 0; i < 20; i++) x[3 * N + i] = unless_null(maybe, z + i * N);
+    show_doubles(x + 3 * N, 20);
   }
   double outer = 1, *alias = &outer;
   for (i = 0; i < N; i++) reset_then_add(&outer, outer / 4), y[i] += *alias * x[i];
