@@ -31,6 +31,7 @@ from smr.c.operators import (
 from smr.c.order import Order
 from smr.c.scope import Scope
 from smr.c.syntax import ASSIGNMENTS, Kind, Node
+from smr.c.tables import row_of
 from smr.c.types import INT, Scalar
 from smr.ir import nodes as n
 from smr.ir.expressions import (
@@ -51,13 +52,6 @@ from smr.ir.walk import has_calls
 
 Result = TypeVar("Result")
 _ORIGIN = integer(0, "index")
-
-
-def _is_sum(pointer: Node) -> bool:
-    """Of a pointer and an integer, with no conversion to a base class after it."""
-    inner = pointer.core
-    is_sum = inner.operator in ("+", "-") and len(inner.children) == 2 and types.is_pointer(inner.type)
-    return is_sum and types.pointee(inner.type).get_size() == types.pointee(pointer.type).get_size()
 
 
 class Lifter:
@@ -225,7 +219,7 @@ class Lifter:
         is_variable = target.variable and target.variable not in self.inputs.bound
         place = self._assigned(target) if is_variable else self.place(target)
         kind = types.scalar(target.type)
-        if isinstance(place, Variable) and not is_variable and not place.local:
+        if isinstance(place, Variable) and not is_variable and not self._lent(target):
             raise Unsupported(f"it assigns '{place}' through '{target.text}'")
         if operand and operator == "=":
             if self.order.whole is node and inlining.is_steady(place):
@@ -253,7 +247,7 @@ class Lifter:
         if operand and operator == "=":
             position = self.pointer(operand)
         else:
-            steps = self._index(operand) if operand else integer(1, "index")
+            steps = self.index(operand) if operand else integer(1, "index")
             position = self._advance(Element(pointer, _ORIGIN), target, steps, backwards="-" in operator)
         self._output.append(n.Point(pointer, position))
         return pointer
@@ -284,8 +278,10 @@ class Lifter:
 
     def place(self, node: Node) -> Place:
         node = node.bare
-        if node.is_implicit_cast and node.type.kind == node.children[0].type.kind:
+        if node.is_implicit_cast and types.is_alike(node.type, node.children[0].type):
             return self.place(node.children[0])
+        if lent := self._lent(node):
+            return lent
         if node.kind == Kind.DECL_REF_EXPR and node.variable:
             if not isinstance(bound := self.inputs.bound.get(node.variable), Element | None):
                 raise Unsupported(f"it takes the address of '{node.text}'")
@@ -307,7 +303,13 @@ class Lifter:
             return inlining.inlined_location(self, node, definition, Lifter.place)
         raise Unsupported(f"it uses the expression '{node.text}'", node.location)
 
-    def _index(self, node: Node) -> Expression:
+    def _lent(self, node: Node) -> Place | None:
+        """The variable behind a reference, or behind `*pointer`."""
+        name = node.children[0].core if node.kind == Kind.UNARY_OPERATOR and node.operator == "*" else node
+        bound = self.inputs.bound.get(name.variable) if name.kind == Kind.DECL_REF_EXPR else None
+        return bound.place if isinstance(bound, n.Address) else None
+
+    def index(self, node: Node) -> Expression:
         return cast(
             "index_castui" if types.scalar(node.type).unsigned else "index_cast", self.value(node), "index"
         )
@@ -319,7 +321,7 @@ class Lifter:
 
     def _sum(self, operands: list[Node], backwards: bool) -> Element:
         pointer, steps = operands if types.is_pointer(operands[0].type) else reversed(operands)
-        return self._advance(self.pointer(pointer), pointer, self._index(steps), backwards)
+        return self._advance(self.pointer(pointer), pointer, self.index(steps), backwards)
 
     def pointer(self, node: Node) -> Element:
         """Where a pointer points, or an array starts."""
@@ -329,6 +331,8 @@ class Lifter:
         if node.kind == Kind.DECL_REF_EXPR and node.variable:
             if isinstance(bound := self.inputs.bound.get(node.variable), Element):
                 return bound
+            if bound:
+                raise Unsupported(f"it computes with the address in '{node.text}'")
             if not types.is_container(node.type):
                 return Element(self.inputs.named(node.variable, node), _ORIGIN)
         elif node.is_cast:
@@ -355,32 +359,9 @@ class Lifter:
         try:
             return Element(self.inputs.fixed_pointer(node), _ORIGIN)
         except Unsupported:
-            if row := self._row(node):
+            if row := row_of(self, node):
                 return row
             raise
-
-    def _row(self, node: Node) -> Element | None:
-        """For `table[i]` and `table[i].member`."""
-        member = node if node.kind == Kind.MEMBER_REF_EXPR else None
-        entry = node.owner.core if member and node.owner else node
-        if member and entry.type.kind != TypeKind.RECORD:
-            return None
-        is_dereference = entry.operator == "*" and _is_sum(entry.children[0])
-        if not is_dereference and entry.kind != Kind.ARRAY_SUBSCRIPT_EXPR:
-            return None
-        table, position = self._table_entry(entry.children[0].core if is_dereference else entry)
-        rows = self.inputs.rows(table, member, node.type)
-        if entry.operator == "at":
-            self.emit(
-                *expectation(compare("ult", position, cast("index_castui", self.inputs.size(table), "index")))
-            )
-        return Element(rows, binary("muli", position, Load(rows.stride)))
-
-    def _table_entry(self, node: Node) -> tuple[Node, Expression]:
-        """The table that a subscript or a sum starts from, and how far it goes."""
-        table, steps = node.children if types.is_pointer(node.children[0].type) else reversed(node.children)
-        table, start = self._table_entry(table.core) if _is_sum(table) else (table, _ORIGIN)
-        return table, binary("subi" if node.operator == "-" else "addi", start, self._index(steps))
 
     def distance(self, operands: list[Node]) -> Expression:
         if any(types.is_array(types.pointee(each.type)) for each in operands):
@@ -436,7 +417,7 @@ class Lifter:
         if node.is_cast:
             return convert(self.value(children[-1]), types.scalar(children[-1].type), kind)
         if node.kind == Kind.DECL_REF_EXPR and (bound := self.inputs.bound.get(node.variable)):
-            return Load(bound) if isinstance(bound, Element) else bound
+            return Load(self.place(node)) if isinstance(bound, Element | n.Address) else bound
         if (constant := constant_value(node)) is not None:
             return number(constant, kind)
         if operator == ",":
