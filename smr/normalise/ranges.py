@@ -11,6 +11,7 @@ from typing import Any
 
 from smr.ir.expressions import integer_predicate, is_risky
 from smr.ir.nodes import (
+    Apart,
     Assume,
     Block,
     Counter,
@@ -92,6 +93,10 @@ class _Splitter:
     def _cut(
         self, loop: Loop, path: list[Loop], limits: list[Polynomial], checks: list[Statement]
     ) -> Block | None:
+        # What one part stores must also stay apart from what another reads.
+        pairs = tuple(each for each in nodes(loop.body) if isinstance(each, Apart))
+        if any(each.mentions([loop.counter]) for each in polynomials(pairs)):
+            return None
         for test, gap, assumed in self._tests(loop) if self.cuts < MAX_CUTS else ():
             parts = gap.linear_in(lambda symbol: symbol is loop.counter)
             slope = parts[1].get(loop.counter, Polynomial()).constant if parts else None

@@ -67,8 +67,6 @@ def only_checks(block: Block) -> Block:
     for statement in block:
         if isinstance(statement, Assume):
             result += [replace(statement, value=case) for case in _cases(statement.value)]
-        elif isinstance(statement, Apart):
-            result.append(statement)
         elif isinstance(statement, Loop):
             result.append(
                 replace(statement, extent=_whole_tiles(statement.extent), body=only_checks(statement.body))
@@ -79,9 +77,13 @@ def only_checks(block: Block) -> Block:
 
 
 def only_work(block: Block) -> Block:
-    return in_all_blocks(
-        block, lambda inner: tuple(each for each in inner if acts((each,)) or has_calls(each))
-    )
+    """An `Apart` stays, so that it speaks of whole ranges rather than of whole tiles."""
+
+    def stays(statement: Statement) -> bool:
+        inside = statements((statement,))
+        return acts((statement,)) or has_calls(statement) or any(isinstance(each, Apart) for each in inside)
+
+    return in_all_blocks(block, lambda inner: tuple(filter(stays, inner)))
 
 
 def mark_tiles(block: Block) -> Block:
