@@ -47,6 +47,8 @@ class Nest:
     procedure: str
     """The symbol of the procedure that it is in."""
     results: Sequence[Variable] = ()
+    may_allocate: bool = False
+    """Whether its patch can fall back on the original if memory cannot be had."""
 
 
 @dataclass(eq=False)
@@ -65,6 +67,9 @@ class Candidate(Generic[Source]):
     @property
     def weight(self) -> int:
         """One call for a whole range is better than one for each of its tiles."""
+        # Memory pays only for the reuse of data, which takes three loops.
+        if self.form.allocates and not any(match.replaced and match.depth > 2 for match in self.matches):
+            return 0
         return sum(match.weight * (1 + match.replaced * self.form.merged) for match in self.matches)
 
 
@@ -85,7 +90,7 @@ def search(
         with suppress(Unsupported, RecursionError):
             nest = lift([site.source for site in run])
             procedure = f"smr.procedure = {quoted(nest.procedure)}"
-            for choice, form in enumerate(normal_forms(nest.block)):
+            for choice, form in enumerate(normal_forms(nest.block, may_allocate=nest.may_allocate)):
                 function = guarded_function(f"smr.{len(candidates)}", form, nest.results, procedure)
                 candidates.append(Candidate(run, choice, form, function))
     if not candidates:

@@ -114,6 +114,13 @@ class Inputs:
             if key in self._changing or variable.live_after
         ]
 
+    def changed_by_declaration(self) -> dict[Cursor, Variable]:
+        return {
+            key: each
+            for key, each in self._variables.items()
+            if not isinstance(key, str) and key in self._changing
+        }
+
     def lend(self, variable: Variable) -> Address:
         """For a pointer or reference through which it may be assigned. No subscript can depend on it."""
         if (

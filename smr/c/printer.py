@@ -20,6 +20,15 @@ _ZERO, _ONE = constant(0, "index"), constant(1, "index")
 class Patch:
     conditions: list[str]
     statements: list[str]
+    allocations: dict[str, str]
+    """The declaration of each pointer to memory that the statements need."""
+
+    def work(self, afterwards: str) -> list[str]:
+        """The statements and one more, which run only if the memory can be had."""
+        lines = [*self.statements, afterwards]
+        for name, declaration in self.allocations.items():
+            lines = [declaration, *guarded([name], [*lines, f"__builtin_free({name});"])]
+        return lines
 
 
 def guarded(conditions: list[str], statements: list[str]) -> list[str]:
@@ -44,7 +53,12 @@ def print_plan(function: ir.Operation, arguments: list[Variable], callee: Callee
             printer.texts[value] = Text(variable.name, name, PREFIX if variable.type == "index" else POSTFIX)
     conditions, statements = printer.plan(function)
     counters = [f"long {', '.join(f'{each} = 0' for each in printer.counters)};"] if printer.counters else []
-    return Patch([condition.within(5) for condition in conditions], counters + statements)
+    allocations = {
+        each.base: f"{each.element} *{each.base} = ({each.element} *)"
+        f"smr_allocate({length}, sizeof({each.element}));"
+        for each, length in printer.allocations
+    }
+    return Patch([condition.within(5) for condition in conditions], counters + statements, allocations)
 
 
 class _C:

@@ -16,6 +16,7 @@ from smr.c import library, templates
 from smr.c.definitions import Definitions
 from smr.c.lifter import Lifter
 from smr.c.scope import LOOPS, Scope
+from smr.c.sums import share_sums
 from smr.c.syntax import Kind, Node, Unit, presumed_location
 from smr.ir.nodes import Block, Call, Do, Store, Unsupported
 from smr.ir.walk import nodes, statements
@@ -236,7 +237,7 @@ class Program:
         block = lifter.block(roots)
         _check_call_order(block)
         self._check_directives(roots, lifter)
-        return block
+        return share_sums(block, lifter.inputs.changed_by_declaration(), run[0].procedure.scope)
 
     def _check_directives(self, statements: list[Node], lifter: Lifter) -> None:
         """A nest that starts its own threads can go as a whole. Any other directive keeps it."""

@@ -69,7 +69,7 @@ def _winners(program: Program, automaton: Automaton) -> list[Candidate[Statement
     def lift(run: Sequence[Statement]) -> Nest:
         if run[0].procedure.instance and any(each.node.kind == Kind.DECL_STMT for each in run):
             raise Unsupported("a declaration in a template cannot move")
-        nest = Nest(program.lift(run), run[0].procedure.symbol)
+        nest = Nest(program.lift(run), run[0].procedure.symbol, may_allocate=True)
         _hoisted_declarations(run)
         if rows.tables_in(nest.block):
             over_rows.update({run[0]: nest} if len(run) == 1 else {})
@@ -240,8 +240,8 @@ def _edits(program: Program, candidate: Candidate[Statement], patch: Patch, read
     if program.unit.is_cxx and _may_be_constant(procedure.node):
         conditions = ["!__builtin_is_constant_evaluated()", *conditions]
     has_rows = bool(rows.tables_in(candidate.form.body))
-    if has_rows or procedure.instance:
-        work = [*patch.statements, "smr_done = 1;"]
+    if has_rows or procedure.instance or patch.allocations:
+        work = patch.work("smr_done = 1;")
         lines = rows.guarded(candidate, conditions, work) if has_rows else guarded(conditions, work)
         if procedure.instance:
             lines = [f"if constexpr ({procedure.instance}) {{", *indented(lines), "}"]

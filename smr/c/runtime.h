@@ -139,3 +139,7 @@ static __inline__ double _Complex smr_complex(double real_part, double imaginary
   __real__ number = real_part, __imag__ number = imaginary_part;
   return number;
 }
+
+static __inline__ void *smr_allocate(long count, long bytes) {
+  return count > 0 && count < 1L << 54 ? __builtin_malloc((unsigned long)(count * bytes)) : (void *)0;
+}

@@ -35,6 +35,8 @@ class Variable:
     """The spelling of `name[0]`, for a field that is treated as an array of one."""
     offset_in: Variable | None = None
     """For a pointer that the nest leaves in this array, and that is stored as its offset there."""
+    length: Polynomial | None = None
+    """Of a local array, which is allocated once the guard holds."""
     unsigned: bool = False
     wraps: bool = True
     """Whether arithmetic on it may overflow without that being the program's fault."""

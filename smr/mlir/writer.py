@@ -137,7 +137,8 @@ class Writer:
             return self._arguments.setdefault(variable, f"%arg{len(self._arguments)}")
         if variable not in self._names:
             with self._at_top():
-                self._names[variable] = self.value(f"memref.alloca() : {self._type(variable)}")
+                making = f"alloc({self._polynomial(variable.length)})" if variable.length else "alloca()"
+                self._names[variable] = self.value(f"memref.{making} : {self._type(variable)}")
         return self._names[variable]
 
     def _symbol(self, symbol: Hashable) -> str:

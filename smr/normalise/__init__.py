@@ -13,6 +13,7 @@ from smr.ir.nodes import Block, Unsupported
 from smr.ir.walk import counters, has_calls
 from smr.normalise.accumulators import accumulate_in_place
 from smr.normalise.assumptions import Assumption, Facts
+from smr.normalise.buffers import expand_buffers
 from smr.normalise.distribution import distribute, distribute_sums
 from smr.normalise.induction import Counted, count_loops
 from smr.normalise.joining import join_pieces
@@ -37,6 +38,7 @@ class NormalForm:
     """In an order in which each is safe to evaluate if those before it hold."""
     merged: int = 0
     """How many loops of the source have become part of others."""
+    allocates: bool = False
 
 
 @dataclass(frozen=True)
@@ -60,15 +62,15 @@ def normalise(block: Block, *, restructure: bool = True) -> NormalForm:
     return _ordered(_in_pieces(counted))
 
 
-def normal_forms(block: Block) -> list[NormalForm]:
+def normal_forms(block: Block, *, may_allocate: bool = False) -> list[NormalForm]:
     forms: list[NormalForm] = []
     for variant in filter(None, (block, unswitch(block))):
         with suppress(Unsupported):
             counted = count_loops(variant)
             with suppress(Unsupported):
-                forms.extend(_regroupings(_in_pieces(counted)))
+                forms.extend(_regroupings(_in_pieces(counted), may_allocate))
             if not has_calls(counted.body) and (split := split_ranges(only_work(counted.body))):
-                forms.extend(_regroupings(_in_pieces(counted, *split)))
+                forms.extend(_regroupings(_in_pieces(counted, *split), may_allocate))
     return forms
 
 
@@ -106,7 +108,7 @@ def _ordered(draft: _Draft) -> NormalForm:
     return replace(draft, body=block, facts=facts).form()
 
 
-def _regroupings(draft: _Draft) -> Iterator[NormalForm]:
+def _regroupings(draft: _Draft, may_allocate: bool) -> Iterator[NormalForm]:
     yield _ordered(draft)
     if has_calls(draft.body):
         return
@@ -115,3 +117,7 @@ def _regroupings(draft: _Draft) -> Iterator[NormalForm]:
     facts = draft.facts.copy()
     if (block := collapse(distribute_sums(draft.body, facts), facts)) != draft.body:
         yield _ordered(replace(draft, body=block, facts=facts))
+    facts = draft.facts.copy()
+    if may_allocate and (block := expand_buffers(draft.body, facts)) != draft.body:
+        form = _ordered(replace(draft, body=distribute(block, facts), facts=facts))
+        yield replace(form, allocates=True)

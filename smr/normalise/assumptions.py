@@ -226,7 +226,7 @@ class Facts:
             self._add(Bound(value, "sle", high))
 
     def assume_disjoint(self, first: View, second: View) -> None:
-        if Disjoint(second, first) not in self.assumptions:
+        if Disjoint(second, first) not in self.assumptions and not (first.base.length or second.base.length):
             self._add(Disjoint(first, second))
 
     def keep_apart(self, written: Iterable[Place], touched: Iterable[Place]) -> None:

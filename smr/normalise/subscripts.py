@@ -95,12 +95,18 @@ def never_meet(first: Element, other: Element, order: Order, facts: Facts) -> li
         }
         readings = [*_by_injectivity(first, other, order, facts)] if len(unknown) > 1 else []
         readings = readings or [*islice(_readings(distance, extents, strides), MAX_READINGS)]
-        proofs = (needed for equations, needed in readings if not may_hold([*equations, *order.zero], limits))
-        facts.answers[key] = next(proofs, None)
-        # Arrays that are carved out of one, at offsets that have nothing to do with their shapes.
+        # Arrays may be carved out of one, at offsets that have nothing to do with their shapes.
         shapes = {symbol for each in (*strides, *extents.values()) for symbol in each.symbols()}
-        if facts.answers[key] is None and set(_steps(distance, extents)[0].symbols()) - shapes:
-            facts.answers[key] = [Disjoint(facts.view(first), facts.view(other))]
+        offsets = set(_steps(distance, extents)[0].symbols()) - shapes
+        proofs = (
+            needed
+            for equations, needed in readings
+            if not any(isinstance(each, Spacing) and each.value.mentions(offsets) for each in needed)
+            and not may_hold([*equations, *order.zero], limits)
+        )
+        facts.answers[key] = next(
+            proofs, [Disjoint(facts.view(first), facts.view(other))] if offsets else None
+        )
     return facts.answers[key]
 
 

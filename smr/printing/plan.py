@@ -32,7 +32,7 @@ def _ops(region: ir.Region) -> list[ir.Operation]:
 
 
 class Printer(Generic[Text]):
-    """Needs `texts` or `views` for the function's arguments, and leaves `counters` to be declared."""
+    """Needs `texts` or `views` for the arguments, and leaves `counters` and `allocations` to be made."""
 
     def __init__(self, language: Language[Text], callee: Callee) -> None:
         self._language = language
@@ -40,6 +40,7 @@ class Printer(Generic[Text]):
         self.texts: dict[ir.Value, Text] = {}
         self.views: dict[ir.Value, View[Text]] = {}
         self.counters: list[str] = []
+        self.allocations: list[tuple[View[Text], Text]] = []
         self._callee = callee
         self._numbers = count(1)
         self._depth = 0
@@ -122,6 +123,11 @@ class Printer(Generic[Text]):
             name, type_ = f"smr_{next(self._numbers)}", str(op.result.type.element_type)
             self.views[op.result] = View(name, language.type_name(type_), self._zero, is_variable=True)
             return language.declaration(name, type_)
+        if op.name == "memref.alloc" and len(op.operands) == 1 and op.parent.parent.name == "func.func":
+            name, type_ = f"smr_{next(self._numbers)}", str(op.result.type.element_type)
+            self.views[op.result] = View(name, language.type_name(type_), self._zero)
+            self.allocations.append((self.views[op.result], self.texts[op.operands[0]]))
+            return []
         if op.name == "func.call" and len(op.results) <= 1 and all(x in self.texts for x in op.operands):
             text = language.call(self._callee(op), [self.texts[operand] for operand in op.operands])
             return self._declare(op.result, text) if op.results else [language.call_statement(text)]

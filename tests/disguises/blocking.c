@@ -125,3 +125,23 @@ KERNEL(first_product_assigned, gemm) {
 KERNEL(batch_of_short_matrices, gemm) {
   FOR(batch, m / 2) FOR(i, 2) FOR(j, 3) FOR(p, 9) C(batch * 2 + i, j) += A(batch * 2 + i, p) * B(p, j);
 }
+KERNEL(partial_sums_added_at_the_end, dot) {
+  double s0 = 0, s1 = 1, s2 = 0, s3 = 0;
+  int i = 0;
+  for (; i + 3 < n; i += 4) s0 += x[i] * y[i], s1 += x[i + 1] * y[i + 1], s2 += x[i + 2] * y[i + 2], s3 += x[i + 3] * y[i + 3];
+  for (; i < n; i++) s0 += x[i] * y[i];
+  c[0] = (s0 + s1) + (s2 + s3);
+}
+KERNEL(partial_sum_read_alone, any) {
+  double s0 = 0, s1 = 0;
+  for (int i = 0; i + 1 < n; i += 2) s0 += x[i] * y[i], s1 += x[i + 1] * y[i + 1];
+  c[0] = s0 + s1, c[1] = s1;
+}
+KERNEL(partial_sum_that_starts_again, any) {
+  double s0 = 0;
+  FOR(row, m) {
+    double s1 = 0;
+    for (int i = 0; i + 1 < n; i += 2) s0 += A(row, i) * y[i], s1 += A(row, i + 1) * y[i + 1];
+    c[row] = s0 + s1;
+  }
+}

@@ -121,3 +121,17 @@ KERNEL(rotation_in_tiles, rot) {
     }
   }
 }
+KERNEL(rows_through_a_buffer, gemm) {
+  FOR(i, m) {
+    FOR(j, 3) x[j] = 0;
+    FOR(p, 3) FOR(j, 3) x[j] += A(i, p) * B(p, j);
+    FOR(j, 3) A(i, j) = x[j] > 0 ? x[j] : 0;
+  }
+}
+KERNEL(buffer_that_is_partly_kept, any) {
+  FOR(i, m) {
+    FOR(j, k) x[j] = 0;
+    FOR(p, k) FOR(j, n) x[j] += A(i, p) * B(p, j);
+    FOR(j, n) A(i, j) = x[j];
+  }
+}

@@ -42,6 +42,7 @@ typedef enum CBLAS_SIDE { CblasLeft = 141, CblasRight } CBLAS_SIDE;
   R cblas_##r##p##asum(int n, const void *x, int); \
   R cblas_##r##p##nrm2(int n, const void *x, int); \
   void cblas_##p##r##scal(int n, R alpha, void *x, int); \
+  void cblas_##p##r##rot(int n, void *x, int, void *y, int, R c, R s); \
   void cblas_##p##geru(CBLAS_ORDER, int m, int n, const void *alpha, const void *x, int, const void *y, int, void *a, int); \
   void cblas_##p##gerc(CBLAS_ORDER, int m, int n, const void *alpha, const void *x, int, const void *y, int, void *a, int); \
   void cblas_##p##hemv(CBLAS_ORDER, CBLAS_UPLO, int n, const void *alpha, const void *a, int, const void *x, int, const void *beta, void *y, int); \
