@@ -166,6 +166,9 @@ class Program:
         symbol = caller.find(name)
         if not symbol or not symbol.owner or "generic" not in symbol.attributes:
             return [self._helper(self._definition(symbol, name), name)]
+        # Compilers disagree on whether an intrinsic comes before the procedures that extend it.
+        if self._is_built_in(name):
+            return []
         helpers = []
         for specific in map(symbol.owner.find, symbol.specifics):
             if specific and specific.definition and specific.definition.head in self._positions:
