@@ -104,9 +104,8 @@ def never_meet(first: Element, other: Element, order: Order, facts: Facts) -> li
             if not any(isinstance(each, Spacing) and each.value.mentions(offsets) for each in needed)
             and not may_hold([*equations, *order.zero], limits)
         )
-        facts.answers[key] = next(
-            proofs, [Disjoint(facts.view(first), facts.view(other))] if offsets else None
-        )
+        separate: list[Assumption] = [Disjoint(facts.view(first), facts.view(other))]
+        facts.answers[key] = next(proofs, separate if offsets else None)
     return facts.answers[key]
 
 
