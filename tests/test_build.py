@@ -101,7 +101,7 @@ def test_a_stored_file_of_version_1_still_works(tmp_path):
         ("c { int x; }", "1:4", "expected a function definition"),
         ("c { void f(int n) {} }", "1:10", "must do something"),
         ("c { int f(int n) { return n; } }", "1:9", "must return void"),
-        ("c { float g; void f(float x) { g = x; } }", "1:19", "'g', which is not a parameter"),
+        ("c { extern float g; void f(float x) { g = x; } }", "1:26", "'g', which is not a parameter"),
         (
             "c { void f(int n, int *x) { for (int i = 0; i < n; i++)\n  if (x[i]) break; } }",
             "2:13",

@@ -1,5 +1,6 @@
 """Users' own rules, on C programs. Most change the result on purpose, which shows where they applied."""
 
+import pytest
 from support import ROOT, both_ways, build_rules, compare, run, write
 
 HEAD = '#include <math.h>\n#include <stdio.h>\n#include <string.h>\n#include "case.h"\n'
@@ -250,3 +251,22 @@ def test_offsets_lower_bounds_and_steps_as_parameters(tmp_path):
       printf("%d %d %d %d", v[0][8], v[1][0], v[2][0], v[3][0]);
     }"""
     assert outputs(tmp_path, rules, program)[1] == ["3", "9", "-9", "3"]
+
+
+@pytest.mark.parametrize("matrix", ["static double table[40][50]", "double **table"])
+def test_variables_outside_the_function_are_parameters(tmp_path, matrix):
+    rule = f"""c {{
+      {matrix}; int rows;
+      void fill(void) {{ for (int i = 0; i < rows; i++) for (int j = 0; j < 50; j++) table[i][j] = 3; }}
+    }} = {{
+      {matrix}; int rows;
+      void fill(void) {{ table[rows - 1][1] = 7; }}
+    }}"""
+    program = """#include <stdio.h>
+      double other[40][50];
+      int main(void) {
+        for (int r = 0; r < 30; r++) for (int c = 0; c < 50; c++) other[r][c] = 3;
+        printf("%g %g", other[0][0], other[29][1]);
+      }"""
+    pfa = build_rules(tmp_path, rule, ".pat")
+    assert both_ways(tmp_path, write(tmp_path / "main.c", program), pfa=pfa)[:2] == ("3 3", "0 7")

@@ -16,6 +16,7 @@ from pgc.source import Location, SourceError, read_text
 from smr.c import types
 from smr.c.calls import ELEMENT_TESTS
 from smr.c.lifter import Lifter
+from smr.c.rule_globals import Globals
 from smr.c.scope import Scope
 from smr.c.syntax import Kind, Node, Unit, presumed_location
 from smr.ir import nodes as n
@@ -124,6 +125,11 @@ def _lift_action(
 def lift_rule(rule: Rule) -> LiftedRule:
     folder = Path(rule.location.file).parent
     pattern = _wrapper(rule.pattern.text, rule.pattern, folder)
+    if (outer := Globals.used_by(pattern.function)).declarators:
+        code = outer.passed_to(rule.pattern, pattern.function)
+        pattern = _wrapper(code.text, code, folder)
+        if old := rule.replacement:
+            rule = replace(rule, replacement=outer.passed_to(old, _wrapper(old.text, old, folder).function))
     form = _normal_form(pattern)
     action, source = None, None
     if rule.replacement:
