@@ -28,6 +28,11 @@ SmallVector<Operation *> statementsOf(Block &block) {
   return llvm::filter_to_vector(llvm::make_pointer_range(block), isStatement);
 }
 
+unsigned loopsAround(Operation *op) {
+  auto loop = op->getParentOfType<LoopLikeOpInterface>();
+  return loop ? 1 + loopsAround(loop) : 0;
+}
+
 /// The functions that replacements call, and whether the module allows it.
 class Callees {
 public:
@@ -240,6 +245,7 @@ private:
           {"rule", build.getStringAttr(action.rule)},
           {"replaced", build.getBoolAttr(action.mlir.has_value())},
           {"depth", build.getIndexAttr(code.depth)},
+          {"around", build.getIndexAttr(loopsAround(code.ops.front()))},
           {"statements", build.getIndexAttr(code.statements.size())},
           {"location", LocationAttr(location)},
       }));

@@ -14,7 +14,7 @@ from typing import Generic
 from mlir import ir
 
 from pgc.source import Location
-from smr.ir.nodes import Block, Unsupported, Variable
+from smr.ir.nodes import Block, If, Loop, Unsupported, Variable
 from smr.mlir.plugin import quoted, run_pass, source_location
 from smr.mlir.writer import Function, guarded_function, module_text
 from smr.normalise import NormalForm, normal_forms
@@ -23,6 +23,7 @@ from smr.sites import Site, Source
 
 # Room in a run of statements for temporaries, which the normal form drops.
 SPARE_STATEMENTS = 2
+SHORT_LOOP = 16
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ class Match:
     location: Location | None
     depth: int
     statements: int
+    around: int
+    """The loops of the candidate that it is inside."""
 
     @property
     def weight(self) -> int:
@@ -66,11 +69,29 @@ class Candidate(Generic[Source]):
 
     @property
     def weight(self) -> int:
-        """One call for a whole range is better than one for each of its tiles."""
+        replaced = [match for match in self.matches if match.replaced]
         # Memory pays only for the reuse of data, which takes three loops.
-        if self.form.allocates and not any(match.replaced and match.depth > 2 for match in self.matches):
+        if self.form.allocates and not any(match.depth > 2 for match in replaced):
             return 0
+        # Restructuring may well slow down what stays as loops, so that must not be most of the work.
+        if replaced and max(match.around + match.depth for match in replaced) < _depth(self.form.body):
+            return 0
+        # One call for a whole range is better than one for each of its tiles.
         return sum(match.weight * (1 + match.replaced * self.form.merged) for match in self.matches)
+
+
+def _depth(block: Block) -> int:
+    """Leaves out loops that are known to be short."""
+    loops = (each for each in block if isinstance(each, Loop | If))
+    return max(
+        (
+            _depth(each.body + each.otherwise)
+            if isinstance(each, If)
+            else _depth(each.body) + int((each.extent.constant or SHORT_LOOP) >= SHORT_LOOP)
+            for each in loops
+        ),
+        default=0,
+    )
 
 
 Lift = Callable[[Sequence[Source]], Nest]
@@ -113,6 +134,7 @@ def _match(entry: ir.DictAttr) -> Match:
         location,
         entry["depth"].value,
         entry["statements"].value,
+        entry["around"].value,
     )
 
 

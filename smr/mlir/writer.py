@@ -210,6 +210,7 @@ class Writer:
             return memref, "", type_
         start, steps = linear_parts(place.address)
         counters = [counter for counter in self._extents if counter in steps]
+        assert len(counters) == len(steps), "an address follows a loop that is not around it"
         dimensions = tuple((self._extents[counter], steps[counter]) for counter in counters)
         memref, type_ = self._view(n.View(place.base, start, dimensions))
         return memref, ", ".join(self._names[counter] for counter in counters), type_

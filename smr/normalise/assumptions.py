@@ -4,10 +4,10 @@ from collections.abc import Hashable, Iterable
 from copy import copy
 from dataclasses import dataclass, replace
 
-from smr.ir.expressions import width
+from smr.ir.expressions import is_risky, width
 from smr.ir.nodes import Block, Counter, Element, Loop, Place, Unsupported, View, Widened
 from smr.ir.polynomial import Compound, Polynomial
-from smr.ir.walk import reads, statements, writes
+from smr.ir.walk import nodes, reads, statements, writes
 
 MAX_ASSUMPTIONS = 400
 _RELATIONS = {"sgt": ">", "sge": ">=", "sle": "<="}
@@ -96,6 +96,13 @@ def slant(address: Polynomial) -> int:
     return sum(abs(factor) for step in linear_parts(address)[1].values() for factor in step.terms.values())
 
 
+def _risky(bounds: list[Bound | Within]) -> set[object]:
+    values = tuple(
+        each.value if isinstance(each, Bound) else (each.start, each.dimensions) for each in bounds
+    )
+    return set(filter(is_risky, nodes(values)))
+
+
 class Facts:
     """The assumptions about one nest, and the bounds on its counters that they are stated with."""
 
@@ -123,6 +130,13 @@ class Facts:
         """Restates what was assumed about loops that have become part of others in `block`."""
         loops = [each for each in statements(block) if isinstance(each, Loop)]
         extents = extents - {loop.extent for loop in loops}
+        bounds = [each for each in self.assumptions if isinstance(each, Bound | Within)]
+        first = next(
+            (n for n, each in enumerate(bounds) if getattr(each, "value", None) in extents), len(bounds)
+        )
+        if not _risky(bounds[first + 1 :]) <= _risky(bounds[: first + 1]):
+            # Something may be evaluated only once such a loop is known to run.
+            extents = set()
         places = dict.fromkeys(each for each in reads(block) + writes(block) if isinstance(each, Element))
         views = list(map(self.view, places))
 

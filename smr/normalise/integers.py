@@ -180,7 +180,14 @@ class Evaluator:
                 if number.bits >= bits:
                     return number if number.bits == bits else Integer(number.value, bits)
                 return Integer(self.exact(number, signed=_CASTS[name]), bits, True, not _CASTS[name])
-        return self._symbol(self.data(expression))
+        number = self._symbol(opaque := self.data(expression))
+        # Two reads of memory may cancel, and must still be shown to read the same.
+        if any(
+            not isinstance(place, Variable) or place.homes or not is_integer(place.type)
+            for place in reads(opaque)
+        ):
+            self.output.append(Assume(number.value, -MAX_COUNT - 1, MAX_COUNT, self._conditional))
+        return number
 
     @staticmethod
     def _symbol(expression: Expression) -> Integer:

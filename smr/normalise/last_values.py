@@ -14,7 +14,7 @@ from collections.abc import Hashable
 from smr.ir.nodes import Block, Loop, Variable
 from smr.ir.polynomial import Polynomial
 from smr.ir.walk import base_of, reads, recounted, statements, substituted, writes
-from smr.normalise.assumptions import Facts
+from smr.normalise.assumptions import Facts, varies
 from smr.normalise.integers import MAX_COUNT
 from smr.normalise.pieces import in_all_blocks
 from smr.normalise.scalars import restarts
@@ -40,13 +40,18 @@ def recompute_last_value(nest: Block, facts: Facts) -> Block | None:
             continue
         if reads(block).count(variable) == reads(slice_).count(variable):
             continue
+        slice_ = recounted(slice_, last)
+        loops = [each for each in statements(slice_) if isinstance(each, Loop)]
+        if any((loop.extent.constant or 0) < 0 for loop in loops):
+            continue
         for iteration in last.values():
             facts.assume_within(iteration, 0, MAX_COUNT)
         facts.keep_apart(written, sources)
-        slice_ = recounted(slice_, last)
-        for statement in statements(slice_):
-            if isinstance(statement, Loop):
-                facts.enter_loop(statement.counter, statement.extent)
+        for loop in loops:
+            facts.enter_loop(loop.counter, loop.extent)
+            # Later steps take a loop with a fixed extent to run.
+            if not varies(loop.extent) and loop.extent.constant != 0:
+                facts.assume_positive(loop.extent)
         private = Variable(variable.name, variable.type, unsigned=variable.unsigned, local=True)
         return substituted(nest, variable, private) + slice_
     return None

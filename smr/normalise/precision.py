@@ -3,7 +3,8 @@
     x[i] = (float)((double)x[i] * 2.0)     ->     x[i] = x[i] * 2.0f
 
 One operation on floats gives the same result either way, because a double has more than twice their
-digits. A product that is added is exact in double, so that pair is a fused multiply-add.
+digits. So, but for the rounding of a fused multiply-add, does adding a multiple by a literal.
+A product of two variables is widened on purpose, and stays.
 """
 
 from dataclasses import replace
@@ -30,6 +31,10 @@ def narrow_arithmetic(block: Block) -> Block:
     return rebuilt(block, narrowed)
 
 
+def _has_literal_factor(term: Expression) -> bool:
+    return isinstance(term, Op) and any(isinstance(each, Constant) for each in term.operands)
+
+
 def _in_float(wide: Expression, may_round: tuple[str, ...]) -> Expression | None:
     if isinstance(wide, Constant):
         value = real_value(wide)
@@ -40,6 +45,7 @@ def _in_float(wide: Expression, may_round: tuple[str, ...]) -> Expression | None
         return wide.operands[0] if wide.operands[0].type == "f32" else None
     if wide.name not in _EXACT + may_round:
         return None
-    inner = may_round if wide.name in _EXACT else ("arith.mulf",) if wide.name in _SUMS else ()
-    operands = [_in_float(operand, inner) for operand in wide.operands]
+    inner = may_round if wide.name in _EXACT else ()
+    scaled = next(filter(_has_literal_factor, wide.operands), None) if wide.name in _SUMS else None
+    operands = [_in_float(each, ("arith.mulf",) if each is scaled else inner) for each in wide.operands]
     return None if None in operands else replace(wide, type="f32", operands=tuple(filter(None, operands)))

@@ -14,7 +14,9 @@ from smr.ir.nodes import (
     Apart,
     Assume,
     Block,
+    Constant,
     Counter,
+    If,
     Load,
     Loop,
     Op,
@@ -123,7 +125,7 @@ class _Splitter:
                 checks += [] if varies(loop.extent) else [Assume(loop.extent, 1, MAX_COUNT, conditional=True)]
                 for around in reversed(path) if assumed else ():
                     assumed = (replace(around, body=assumed),)
-                checks += assumed
+                checks += [If(Constant("1", "i1"), assumed, ())]
                 return tuple(statement for part in made for statement in part or ())
         return None
 

@@ -16,7 +16,17 @@ from typing import Any
 
 from smr.ir.nodes import Apart, Assume, Block, Constant, Counter, If, Loop, Statement, Unsupported
 from smr.ir.polynomial import Ceiling, Polynomial, Select, least
-from smr.ir.walk import acts, counters, has_calls, polynomials, rebuilt, statements, with_blocks, with_values
+from smr.ir.walk import (
+    acts,
+    counters,
+    has_calls,
+    nodes,
+    polynomials,
+    rebuilt,
+    statements,
+    with_blocks,
+    with_values,
+)
 from smr.normalise.assumptions import Facts, varies
 from smr.normalise.integers import MAX_COUNT, MAX_STEP
 from smr.normalise.pieces import Piece, for_each_piece, in_all_blocks
@@ -66,8 +76,17 @@ def only_checks(block: Block) -> Block:
     result: list[Statement] = []
     for statement in block:
         if isinstance(statement, Assume):
-            result += [replace(statement, value=case) for case in _cases(statement.value)]
+            cases = _cases(statement.value)
+            conditional = statement.conditional or len(cases) > 1
+            result += [replace(statement, value=case, conditional=conditional) for case in cases]
         elif isinstance(statement, Loop):
+            if _whole_tiles(statement.extent) != statement.extent:
+                # What follows takes the loop to run, as it does in the first tile if in any.
+                ends = _cases(statement.extent, only_least=True)
+                origin: dict[Hashable, Polynomial] = {
+                    each: Polynomial() for each in nodes(statement.extent) if isinstance(each, Counter)
+                }
+                result += [Assume(end.substitute(origin), 1, MAX_COUNT) for end in ends]
             result.append(
                 replace(statement, extent=_whole_tiles(statement.extent), body=only_checks(statement.body))
             )
@@ -77,9 +96,14 @@ def only_checks(block: Block) -> Block:
 
 
 def only_work(block: Block) -> Block:
-    """An `Apart` stays, so that it speaks of whole ranges rather than of whole tiles."""
+    """An `Apart` stays, so that it speaks of whole ranges rather than of whole tiles.
+
+    So does what is assumed of fixed values, on which the safety of evaluating the next bound may rest.
+    """
 
     def stays(statement: Statement) -> bool:
+        if isinstance(statement, Assume):
+            return not varies(statement.value)
         inside = statements((statement,))
         return acts((statement,)) or has_calls(statement) or any(isinstance(each, Apart) for each in inside)
 
@@ -89,6 +113,7 @@ def only_work(block: Block) -> Block:
 def mark_tiles(block: Block) -> Block:
     """`block` has no checks, and gets those that the marks need."""
     checks: list[Assume] = []
+    sizes: dict[Counter, Polynomial] = {}
 
     def marked(block: Block, outer: list[Loop]) -> Block:
         result = []
@@ -96,7 +121,7 @@ def mark_tiles(block: Block) -> Block:
             path = [*outer, statement] if isinstance(statement, Loop) else outer
             statement = with_blocks(statement, partial(marked, outer=path))
             while isinstance(statement, Loop) and _choices(statement.extent):
-                statement = _widened(statement, outer, checks)
+                statement = _widened(statement, outer, sizes, checks)
             result.append(statement)
         return tuple(result)
 
@@ -106,9 +131,14 @@ def mark_tiles(block: Block) -> Block:
     def bounded(node: Any) -> Any:
         if not isinstance(node, Loop) or node.counter not in tiles:
             return node
-        match node.body:
-            case (Loop(tiles=(innermost, *others)) as inner,) if innermost is node.counter:
-                return replace(inner, tiles=tuple(others), location=node.location)
+        *before, inner = node.body
+        if (
+            isinstance(inner, Loop)
+            and inner.tiles[:1] == (node.counter,)
+            and all(isinstance(each, Assume) for each in before)
+        ):
+            body = (*before, *inner.body)
+            return replace(inner, tiles=inner.tiles[1:], body=body, location=node.location)
         return replace(node, extent=_whole_tiles(node.extent))
 
     return (*checks, *rebuilt(block, bounded))
@@ -118,19 +148,21 @@ def tile_counters(block: Block) -> set[Counter]:
     return {tile for each in statements(block) if isinstance(each, Loop) for tile in each.tiles}
 
 
-def _widened(loop: Loop, outer: list[Loop], checks: list[Assume]) -> Loop:
+def _widened(loop: Loop, outer: list[Loop], sizes: dict[Counter, Polynomial], checks: list[Assume]) -> Loop:
     ends = _cases(loop.extent, only_least=True)
     tiles = next(
         (each for each in reversed(outer) if any(end.mentions([each.counter]) for end in ends)), None
     )
-    sizes = [end for end in ends if tiles and not end.mentions([tiles.counter])]
-    if not tiles or len(sizes) != 1 or varies(size := sizes[0]):
+    limits = [end for end in ends if tiles and not end.mentions([tiles.counter])]
+    if not tiles or len(limits) != 1 or varies(size := limits[0]):
         raise Unsupported("a loop bound is not linear in the loop variables")
     start, counter = size * Polynomial.of(tiles.counter), Counter()
     ends = [end + start for end in ends if end != size]
     body = with_values(loop.body, {loop.counter: Polynomial.of(counter) - start})
-    if tiles.counter in tile_counters(body) or any(
-        each.mentions([tiles.counter]) for each in (*ends, *polynomials(body))
+    if (
+        sizes.setdefault(tiles.counter, size) != size
+        or tiles.counter in tile_counters(body)
+        or any(each.mentions([tiles.counter]) for each in (*ends, *polynomials(body)))
     ):
         raise Unsupported("its tiles are not all treated alike")
     checks.append(Assume(size, 1, MAX_STEP, conditional=True))
@@ -162,6 +194,9 @@ def untile(block: Block, tiles: set[Counter], facts: Facts) -> Block:
     def joined(piece: Piece) -> list[Piece] | None:
         walked = {tile for loop in piece.loops for tile in loop.tiles}
         if not walked or not walked <= set(piece.counters) or not facts.grant(piece.in_any_order(facts)):
+            return None
+        # A temporary may have brought the number of the tile in since the marks were made.
+        if any(map(piece.uses, walked)):
             return None
         loops = (replace(loop, tiles=()) for loop in piece.loops if loop.counter not in walked)
         return [replace(piece, loops=tuple(loops))]
