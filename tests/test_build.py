@@ -67,7 +67,7 @@ def test_progress_shows_on_a_terminal(tmp_path):
 
 def test_drawings_are_valid_dot(tmp_path):
     run("smr", "build", *BLAS, "-o", tmp_path / "r.pfa", "--dot", tmp_path / "graphs")
-    for name, label in (("cdg", "store"), ("ddg", "alpha"), ("automaton", "gemm")):
+    for name, label in (("cdg", "store"), ("ddg", "alpha"), ("automaton", "axpy")):
         assert label in run(need("dot"), "-Tsvg", tmp_path / "graphs" / f"{name}.dot").stdout
 
 
@@ -103,9 +103,9 @@ def test_a_stored_file_of_version_1_still_works(tmp_path):
         ("c { int f(int n) { return n; } }", "1:9", "must return void"),
         ("c { extern float g; void f(float x) { g = x; } }", "1:26", "'g', which is not a parameter"),
         (
-            "c { void f(int n, int *x) { for (int i = 0; i < n; i++)\n  if (x[i]) break; } }",
+            "c { void f(int n, int *x) { for (int i = 0; i < n; i++)\n  if (x[i]) return; } }",
             "2:13",
-            "'break' statement",
+            "'return' statement",
         ),
         ("c { void f(int n, int *x) { for (int i = 0; i < n; i++) x[x[i]] = 0; } }", "1:10", "not linear"),
         ("c { void f(int a, int b) { a = 1; } } = { void f(int a, int b) { a = b; } }", "1:10", "uses 'b'"),

@@ -140,7 +140,7 @@ WRONG = {
         rule("int(m, n), float(*x)", "for (int i = 0; i < m * n; i++) x[i] = 0;", "", "x[0] = 0;"),
         "never runs its replacement: its pattern does not match even itself",
     ),
-    "text": (clear("", 'memset(x, *"", n * sizeof(float));'), "could not be run: .* C text"),
+    "text": (clear("", 'memset(x, *"", n * sizeof(float));'), "could not be run: .* kept as text"),
     "missing_function": (
         clear("", "void wipe(float *, int); wipe(x, n);"),
         "could not be run: .*'wipe' was not found",

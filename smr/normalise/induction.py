@@ -158,7 +158,11 @@ class _Induction(Evaluator):
             case Apart(first, second):
                 self.output.append(Apart(self.element(first), self.element(second)))
             case While():
-                self._loop(statement)
+                try:
+                    self._loop(statement)
+                except Unsupported as reason:
+                    reason.location = reason.location or statement.location
+                    raise
 
     def _branch(self, branch: If) -> None:
         condition, before = self.data(branch.condition), dict(self.values)

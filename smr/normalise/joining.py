@@ -10,11 +10,12 @@ in any order, and the later ones must commute with all that they pass.
 
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field, replace
+from itertools import product
 from math import gcd
 
 from smr.ir.nodes import Block, Counter, Element, Loop, Statement
 from smr.ir.polynomial import Polynomial
-from smr.ir.walk import base_of, polynomials, reads, rebuilt
+from smr.ir.walk import polynomials, reads, rebuilt
 from smr.normalise.assumptions import Facts, linear_parts, varies
 from smr.normalise.dependence import commute, together
 from smr.normalise.pieces import Piece, in_all_blocks, terms_of
@@ -23,15 +24,16 @@ from smr.normalise.triangles import Triangle
 
 MAX_COPIES = 16
 MAX_TERMS = 200
+MAX_ATTEMPTS = 1000
 
 
 def join_pieces(block: Block, facts: Facts) -> Block | None:
     """None if nothing joins."""
-    before, optional = facts.merged, set[Polynomial]()
+    before, optional = facts.merged, dict[Polynomial, bool]()
     block = in_all_blocks(block, lambda inner: _Joiner(inner, facts, optional).joined())
     if facts.merged == before:
         return None
-    facts.allow_empty(optional, block)
+    facts.allow_empty({extent for extent, may_be_empty in optional.items() if may_be_empty}, block)
     return block
 
 
@@ -39,8 +41,9 @@ def _elements(piece: Piece) -> list[Element]:
     return [place for place in (piece.store.place, *reads(piece.store.value)) if isinstance(place, Element)]
 
 
-def _first_elements(piece: Piece) -> Hashable:
+def _first_elements(piece: Piece, later: dict[Hashable, Polynomial] | None = None) -> Hashable:
     origin: dict[Hashable, Polynomial] = dict.fromkeys(piece.counters, Polynomial())
+    origin |= later or {}
     return frozenset((each.base, each.address.substitute(origin)) for each in _elements(piece))
 
 
@@ -53,11 +56,13 @@ class _Term:
 
     def __post_init__(self) -> None:
         self.start = self.piece and _first_elements(self.piece)
+        self.bases = self.piece and {each.base for each in _elements(self.piece)}
 
 
 class _Joiner:
-    def __init__(self, block: Block, facts: Facts, optional: set[Polynomial]) -> None:
+    def __init__(self, block: Block, facts: Facts, optional: dict[Polynomial, bool]) -> None:
         self._block, self._facts, self._optional = block, facts, optional
+        self._attempts = 0
         self._changed: set[int] = set()
         self._terms: list[_Term] = []
         # Splitting a piece assumes things, which matter only if its terms go anywhere.
@@ -136,35 +141,25 @@ class _Joiner:
                     group.append(found)
                 if len(group) == copies and not varies(loop.extent) and (result := self._join(group, fine)):
                     result.rolled.add(whole.counter)
+                    self._optional[loop.extent] = False
                     return True
         return False
 
     def _concatenate(self, term: _Term, piece: Piece) -> bool:
-        for other in self._terms:
-            if (
-                other is term
-                or not other.piece
-                or base_of(other.piece.store.place) is not base_of(piece.store.place)
-            ):
-                continue
+        for loop in (each for each in self._free_loops(piece) if not varies(each.extent)):
             # One iteration before or after a loop is a range too.
-            for loop in (each for each in self._free_loops(piece) if not varies(each.extent)):
-                lengths = [each.extent for each in other.piece.loops if not varies(each.extent)]
-                if len(other.piece.loops) < len(piece.loops):
-                    ranges: list[tuple[Polynomial, Polynomial | None]] = [
-                        (loop.extent, None),
-                        (Polynomial.of(-1), None),
-                    ]
-                else:
-                    starts = [
-                        loop.extent,
-                        *(_offsets(piece, loop, other.piece) if loop.counter in term.rolled else ()),
-                    ]
-                    ranges = [
-                        (start, length)
-                        for start in dict.fromkeys(starts)
-                        for length in dict.fromkeys(lengths)
-                    ]
+            neighbours = {
+                _first_elements(piece, {loop.counter: at}): at for at in (Polynomial.of(-1), loop.extent)
+            }
+            for other in self._terms:
+                if other is term or not other.piece or other.bases != term.bases:
+                    continue
+                starts = [neighbours[other.start]] if other.start in neighbours else []
+                starts += _offsets(piece, loop, other.piece) if loop.counter in term.rolled else ()
+                lengths: list[Polynomial | None] = [None]
+                if len(other.piece.loops) == len(piece.loops):
+                    lengths = [each.extent for each in other.piece.loops if not varies(each.extent)]
+                ranges = dict.fromkeys(product(starts, lengths))
                 if any(self._append(term, piece, loop, other, start, length) for start, length in ranges):
                     return True
         return False
@@ -178,13 +173,16 @@ class _Joiner:
         start: Polynomial,
         length: Polynomial | None,
     ) -> bool:
+        self._attempts += 1
+        if self._attempts > MAX_ATTEMPTS:
+            return False
         rest = replace(loop, counter=Counter(), extent=length) if length else None
         wanted = piece.with_loop(loop, rest, start + Polynomial.of(rest.counter if rest else 0))
         if other.start != _first_elements(wanted) or not (other.piece and other.piece.does_the_same(wanted)):
             return False
         before = start.constant == -1 and not length
         whole = replace(loop, counter=Counter(), extent=(loop.extent if before else start) + (length or 1))
-        gap = (start - loop.extent,) if length and start != loop.extent else ()
+        gap = (start - loop.extent,) if not before and start != loop.extent else ()
         joined = piece.with_loop(loop, whole, Polynomial.of(whole.counter) - int(before))
         if any(each.constant is not None for each in gap) or not (
             result := self._join([term, other], joined, gap)
@@ -193,7 +191,8 @@ class _Joiner:
         for each in gap:
             self._facts.assume_within(each, 0, 0)
         self._facts.assume_positive(whole.extent)
-        self._optional.update(filter(None, (loop.extent, length)))
+        for extent in filter(None, (loop.extent, length)):
+            self._optional.setdefault(extent, True)
         if loop.counter in term.rolled:
             result.rolled.add(whole.counter)
         return True

@@ -43,11 +43,11 @@ def _signalling(action: str) -> str:
         return str(module)
 
 
-def _apply(pass_: str, entry: Entry, action: dict[str, Any]) -> ir.Module:
-    """Runs a pass of the plugin on the entry's own pattern, with no rule but that action."""
+def _apply(pass_: str, entry: Entry, action: dict[str, Any] | None) -> ir.Module:
+    """Runs a pass of the plugin on the entry's own pattern, with no rule but that action, if any."""
     module = ir.Module.parse(entry.pattern, rule_context())
     with NamedTemporaryFile(prefix="smr-", suffix=".pfa") as file:
-        file.write(encode(document([replace(entry, actions={("", "", False): action})])))
+        file.write(encode(document([replace(entry, actions={("", "", False): action})] if action else [])))
         file.flush()
         run_pass(pass_, module.operation, Path(file.name))
     return module
@@ -70,7 +70,8 @@ def _both_versions(entry: Entry, action: dict[str, Any]) -> ir.Module:
         # The fallback is the pattern itself. Without it, an input that the guard refuses costs nothing.
         for op in reversed([op for block in branch.regions[1].blocks for op in operations(block)][:-1]):
             op.erase()
-    original = ir.Module.parse(entry.pattern, module.context)
+    # The pass also lowers the pattern's own `smr` ops.
+    original = _apply("smr-rewrite", entry, None)
     _pattern(module).attributes["sym_name"] = ir.StringAttr.get("smr.rewritten", module.context)
     module.body.append(_pattern(original).clone(ip=False))
     return module
