@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 from smr.c.rewrite import rewrite
 from smr.launcher.arguments import Command
 from smr.launcher.patching import read_program
-from smr.rules.builtin import open_automaton
+from smr.rules.pfa import BUILT_IN, Automaton
 
 SOURCE = Path(__file__).with_name("layer.c")
 COMPILER = [*shlex.split(os.environ.get("CC") or "cc"), "-O2"]
@@ -35,8 +35,8 @@ def own_lines(preprocessed: bytes) -> Iterator[str]:
 def difference(source: Path) -> list[str]:
     """What smr-cc does to the preprocessed text. Empty if it leaves the file alone."""
     program = read_program(Command(COMPILER), str(source))
-    with open_automaton(None) as automaton:
-        text = program and rewrite(program, automaton, readable=True).text
+    automaton = Automaton.load(BUILT_IN)
+    text = program and rewrite(program, automaton, readable=True).text
     if not program or not text:
         return []
     before, after = list(own_lines(program.text)), list(own_lines(text))

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from smr.rules.pfa import BUILT_IN, decode, encode
+
 ROOT = Path(__file__).parent.parent
 CASES = ROOT / "tests" / "cases"
 TOLERANCE = {"d ": 1e-9, "s ": 2e-3}
@@ -50,6 +52,15 @@ def markers_in(case):
     return re.findall(r"(?i)showi\((\d+)\) ! (.*)", case.read_text())
 
 
+def eager_rules(folder):
+    """The built-in rules, with those for long vectors applying from 64, so that small data reaches them."""
+    document = decode(BUILT_IN)
+    for action in (action for entry in document["entries"] for action in entry["actions"]):
+        action["mlir"] = action["mlir"].replace("arith.constant 512 : i32", "arith.constant 64 : i32")
+    (folder / "eager.pfa").write_bytes(encode(document))
+    return folder / "eager.pfa"
+
+
 def run_traced(program, *arguments):
     """Its output, and the library functions that it really called, which lazy binding shows."""
     log = program.with_name("bindings")
@@ -88,7 +99,7 @@ def both_ways(folder, source, *flags, compiler="gcc", pfa=None):
         "-o",
     ]
     run(*command, folder / "before", cwd=folder)
-    run("smr-cc", *(["--pfa", pfa] if pfa else []), *command, folder / "after", cwd=folder)
+    run("smr-cc", "--pfa", pfa or eager_rules(folder), *command, folder / "after", cwd=folder)
     return run(folder / "before").stdout, *run_traced(folder / "after")
 
 

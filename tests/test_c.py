@@ -10,16 +10,16 @@ from support import CASES, assert_same_numbers, both_ways, build_rules, compare,
 from smr.c.rewrite import rewrite
 from smr.launcher.arguments import Command
 from smr.launcher.patching import read_program
-from smr.rules.builtin import open_automaton
+from smr.rules.pfa import BUILT_IN, Automaton
 
 
 def replaced_lines(path, *flags):
     language = "c" if path.suffix == ".c" else "c++"
     program = read_program(Command(["gcc", f"-I{CASES}", *flags]), str(path), language)
     found = defaultdict(list)
-    with open_automaton(None) as automaton:
-        for match in rewrite(program, automaton).matches:
-            found[match.location.line].append(match.rule)
+    automaton = Automaton.load(BUILT_IN)
+    for match in rewrite(program, automaton).matches:
+        found[match.location.line].append(match.rule)
     return found
 
 

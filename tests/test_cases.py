@@ -5,11 +5,15 @@ from itertools import filterfalse
 import pytest
 from support import CASES, compare, markers_in
 
+from smr.rules.pfa import BUILT_IN
+
 
 def check(case, folder, compiler):
     expect, second = case.read_text().splitlines()[:2]
     flags = second.partition("flags:")[2].split()
-    called = compare(folder, case, *flags, compiler=compiler)
+    called = compare(
+        folder, case, *flags, compiler=compiler, pfa=BUILT_IN if case.parent.name == "plain" else None
+    )
     for family in set(expect.partition("expect:")[2].split()) - {"same"}:
         assert called & set(family.split("|"))
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from smr.ir.nodes import Element, Index, Load, Variable, Widened
 from smr.ir.polynomial import Polynomial
-from smr.normalise.assumptions import Facts
+from smr.normalise.assumptions import Disjoint, Facts
 from smr.normalise.inequalities import may_hold
 from smr.normalise.subscripts import Order, never_meet, second
 
@@ -48,6 +48,19 @@ def test_integer_gaps_are_seen():
     assert not may_hold([], [x * 2 - 1, -x * 2 + 1])
 
 
+def holds(assumption, values):
+    if isinstance(assumption, Disjoint):
+        return elements(assumption.first, values).isdisjoint(elements(assumption.second, values))
+    return value(assumption.value, values) >= assumption.limit
+
+
+def elements(view, values):
+    axes = (
+        [n * value(stride, values) for n in range(value(size, values))] for size, stride in view.dimensions
+    )
+    return {value(view.offset, values) + sum(steps) for steps in product(*axes)}
+
+
 subscripts = st.tuples(*[st.integers(-1, 1)] * 3, st.integers(0, 1))
 
 
@@ -64,7 +77,7 @@ def test_accesses_that_are_called_apart_never_meet(parts, shape, stride):
     later = Order(frozenset([i, j]), not_negative=(Polynomial.of(i) - second(Polynomial.of(i), [i]) - 1,))
     needed = never_meet(Element(A, Index(first)), Element(A, Index(other)), later, facts)
     for sizes in ({N: size, LD: ld} for size in range(1, 6) for ld in range(-1, 8)):
-        if needed is not None and all(value(each.value, sizes) >= each.limit for each in needed):
+        if needed is not None and all(holds(each, sizes) for each in needed):
             points = [
                 sizes | {i: a, j: b}
                 for a in range(sizes[N])

@@ -5,7 +5,7 @@ import subprocess
 
 import numpy as np
 import pytest
-from support import ROOT, run, run_traced
+from support import ROOT, eager_rules, run, run_traced
 
 FOLDER = ROOT / "tests" / "disguises"
 
@@ -16,7 +16,7 @@ def test_kernels(name, tmp_path):
     run("gcc", "-O1", "-c", FOLDER / "main.c", cwd=tmp_path)
     command = ["gcc", "-O1", source, "main.o", "-rdynamic", "-Wl,-z,lazy", "-lm", "-o"]
     run(*command, "before", cwd=tmp_path)
-    run("smr-cc", *command, "after", cwd=tmp_path)
+    run("smr-cc", "--pfa", eager_rules(tmp_path), *command, "after", cwd=tmp_path)
     wrong, missed = [], []
     for kernel, routine in re.findall(r"^KERNEL\((\w+), (\w+)\)", source.read_text(), re.MULTILINE):
         before, after = (

@@ -1,7 +1,17 @@
 """Fortran through smr-cc, smr lift and smr build. Whole programs are in tests/cases."""
 
 import pytest
-from support import CASES, assert_same_numbers, both_ways, build_rules, need, run, run_traced, write
+from support import (
+    CASES,
+    assert_same_numbers,
+    both_ways,
+    build_rules,
+    eager_rules,
+    need,
+    run,
+    run_traced,
+    write,
+)
 
 from smr.fortran.rewrite import runtime
 
@@ -21,7 +31,7 @@ end program
 
 
 def smr_cc(folder, compiler, *arguments):
-    return run("smr-cc", need(compiler), "-O2", *arguments, cwd=folder, env={"SMR_STRICT": "1"})
+    return run("smr-cc", "--pfa", eager_rules(folder), need(compiler), "-O2", *arguments, cwd=folder)
 
 
 def is_rewritten(folder, name, *flags):

@@ -13,8 +13,7 @@ from support import ROOT, build_rules, need, run, write
 
 from pgc.source import SourceError
 from smr.mlir.plugin import new_context, run_pass
-from smr.rules.builtin import open_automaton
-from smr.rules.pfa import encode
+from smr.rules.pfa import BUILT_IN, encode
 
 SIZES = {"i": 37, "j": 70, "k": 81}
 OPERANDS = {"matmul": ("ik", "kj", "ij"), "matvec": ("ik", "k", "i"), "dot": ("k", "k", "")}
@@ -25,8 +24,7 @@ random = np.random.default_rng(1)
 
 @pytest.fixture(scope="session")
 def builtin():
-    with open_automaton(None) as automaton:
-        yield automaton.path
+    return BUILT_IN
 
 
 @pytest.fixture(scope="session")

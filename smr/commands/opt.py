@@ -15,8 +15,7 @@ from pgc.source import FileError, Location, SourceError, decode_text, read_bytes
 from smr.mlir.parsing import parse_module
 from smr.mlir.plugin import located_errors, new_context, source_location
 from smr.mlir.rewrite import rewrite
-from smr.rules.builtin import open_automaton
-from smr.rules.pfa import Automaton
+from smr.rules.pfa import BUILT_IN, Automaton
 
 _SEPARATOR = "// -----"
 _BYTECODE = b"ML\xefR"
@@ -133,10 +132,8 @@ def _optimise(
 
     if options.emit_bytecode and options.split_input_file:
         raise FileError(Location(name, 1, 1), "bytecode cannot hold the parts of a split file")
-    with open_automaton(options.pfa) as automaton:
-        outputs = [
-            transformed(part, automaton) for part in _parts(options.input, name, options.split_input_file)
-        ]
+    automaton = Automaton.load(options.pfa or BUILT_IN)
+    outputs = [transformed(part, automaton) for part in _parts(options.input, name, options.split_input_file)]
     write_output(options.output, [f"{_SEPARATOR}\n".encode().join(outputs)])
 
 

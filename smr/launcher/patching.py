@@ -13,8 +13,7 @@ from smr.c.program import HAS_LOOP, Dialect, Program
 from smr.launcher.arguments import Command
 from smr.launcher.blas import Blas, find_blas, is_routine
 from smr.launcher.running import MAX_PREPROCESSED_MIB, LauncherError, run_quietly
-from smr.rules.builtin import open_automaton
-from smr.rules.pfa import Automaton, SourceText
+from smr.rules.pfa import BUILT_IN, Automaton, SourceText
 from smr.sites import loops_in
 
 _STRICT_FLOATS = re.compile(
@@ -86,34 +85,28 @@ def patch_sources(command: Command, pfa: Path | None, folder: Path) -> Outcome:
     def link_name(name: str) -> str:
         return blas().symbol(name) if is_routine(name) else name
 
-    with open_automaton(pfa) as automaton:
-        for position in command.sources:
-            source = command.arguments[position].words[0]
-            if command.arguments[position].is_fortran:
-                _patch_fortran(command, position, automaton, link_name, folder, outcome)
-                continue
-            language = str(command.dialect(command.arguments[position]))
-            program = read_program(command, source, language, only_loops=automaton.single_loops)
-            if not program or (
-                automaton.single_loops and not any(map(loops_in, program.sites(only_loops=True)))
-            ):
-                continue
-            from smr.c.rewrite import rewrite  # loads MLIR, which most files never need
+    automaton = Automaton.load(pfa or BUILT_IN)
+    for position in command.sources:
+        source = command.arguments[position].words[0]
+        if command.arguments[position].is_fortran:
+            _patch_fortran(command, position, automaton, link_name, folder, outcome)
+            continue
+        language = str(command.dialect(command.arguments[position]))
+        program = read_program(command, source, language, only_loops=automaton.single_loops)
+        if not program or (automaton.single_loops and not any(map(loops_in, program.sites(only_loops=True)))):
+            continue
+        from smr.c.rewrite import rewrite  # loads MLIR, which most files never need
 
-            result = rewrite(program, automaton, link_name)
-            outcome.reports += [
-                (match.location, match.rule) for match in result.matches if not match.replaced
-            ]
-            if result.text is None:
-                continue
-            # The compiler names its outputs after its inputs.
-            copy = folder / str(position) / Path(source).with_suffix(".i").name
-            copy.parent.mkdir()
-            renames = {name: link_name(name) for each in result.needed_text for name in each.calls}
-            copy.write_bytes(
-                result.text + _preprocessed_text(command, source, result.needed_text, renames, copy)
-            )
-            outcome.patched[position] = copy
+        result = rewrite(program, automaton, link_name)
+        outcome.reports += [(match.location, match.rule) for match in result.matches if not match.replaced]
+        if result.text is None:
+            continue
+        # The compiler names its outputs after its inputs.
+        copy = folder / str(position) / Path(source).with_suffix(".i").name
+        copy.parent.mkdir()
+        renames = {name: link_name(name) for each in result.needed_text for name in each.calls}
+        copy.write_bytes(result.text + _preprocessed_text(command, source, result.needed_text, renames, copy))
+        outcome.patched[position] = copy
     return outcome
 
 

@@ -5,6 +5,7 @@ import re
 import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,8 @@ from pgc.source import FileError, Location, read_bytes
 
 VERSION = 1
 MAX_FILE_MIB = 1024
+BUILT_IN = Path(str(files("smr") / "builtin.pfa"))
+"""Made from blas_idioms/ while the package is built."""
 
 
 @dataclass(frozen=True)

@@ -53,7 +53,7 @@ def _is_defined(nest: Nest, kind: str) -> bool:
 
 
 def _dimensions(nest: Nest, kind: str, random: Random) -> list[int]:
-    scale = 1 if any(each.leading for each in nest.arrays) else 4
+    scale = 1 if any(each.leading for each in nest.arrays) else 8
     if kind == "large":
         return [random.randint(65, 80), scale * random.randint(100, 110) + 1, random.randint(49, 63)]
     if kind == "whole tiles":

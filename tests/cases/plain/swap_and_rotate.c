@@ -12,8 +12,8 @@ void givens(int n, double *u, double *v, double c, double s) {
   }
 }
 int main(void) {
-  double *a = doubles(3 * 110, 1);
-  pivot(101, 110, a, 0, 2); pivot(101, 110, a, 1, 1);
-  givens(101, a + 220, a + 110, 0.6, 0.8); givens(101, a, a + 1, 0.6, 0.8);
-  show_doubles(a, 3 * 110);
+  double *a = doubles(3 * 610, 1);
+  pivot(601, 610, a, 0, 2); pivot(601, 610, a, 1, 1);
+  givens(601, a + 1220, a + 610, 0.6, 0.8); givens(601, a, a + 1, 0.6, 0.8);
+  show_doubles(a, 3 * 610);
 }
