@@ -11,7 +11,7 @@ from nests.batch import Tools, try_all
 from nests.generate import generate
 from support import both_ways, build_rules, need, run, write
 
-RECALL_FLOOR = 0.15
+RECALL_FLOOR = 0.65
 AXPY = """
 decl axpy(int(n), double(alpha, *x, *y)) {{
   for (int i = 0; i < n; i++) y[i] += alpha * x[i];

@@ -35,7 +35,7 @@ MAX_LOOP_DEPTH = 12
 
 
 def establish_views(block: Block, assigned: list[Variable], facts: Facts) -> Block:
-    block = rebuilt(block, lambda node: _plain(node) if isinstance(node, Polynomial) else node)
+    block = rebuilt(block, _made_plain)
     everything = list(nodes(block))
     symbols = list(dict.fromkeys(node for node in everything if isinstance(node, Widened)))
     _check_symbols_are_fixed(block, everything, symbols)
@@ -50,10 +50,18 @@ def establish_views(block: Block, assigned: list[Variable], facts: Facts) -> Blo
     return result
 
 
+def _made_plain(node: Any) -> Any:
+    return _plain(node) if isinstance(node, Polynomial) else node
+
+
 def _plain(value: Polynomial) -> Polynomial:
     """With expressions for compound symbols. One that follows the loops is refused later."""
     symbols: dict[Hashable, Polynomial] = {}
-    for symbol in (each for each in value.symbols() if isinstance(each, Compound)):
+    for symbol in value.symbols():
+        if isinstance(symbol, Widened) and (inner := rebuilt(symbol, _made_plain)) != symbol:
+            symbols[symbol] = Polynomial.of(inner)
+        if not isinstance(symbol, Compound):
+            continue
         first, second, *others = map(_plain, symbol.parts)
         expression: Expression = binary("divsi", Index(first + second - 1), Index(second))
         if isinstance(symbol, Select):

@@ -145,3 +145,10 @@ KERNEL(partial_sum_that_starts_again, any) {
     c[row] = s0 + s1;
   }
 }
+KERNEL(remainder_of_a_clamped_end, gemv) {
+  FOR(i, m) {
+    int end = tile + 60;
+    if (end > n) end = n;
+    FOR(j, end - end % 4) y[i] += A(i, j) * x[j];
+  }
+}

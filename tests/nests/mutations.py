@@ -111,6 +111,9 @@ def wrong_conjugate(nest: Nest, node: Node) -> Node | None:
 
 
 def unclamped_tile(nest: Nest, node: Node) -> Node | Block | None:
+    # Memory has no room for a whole tile of a batch.
+    if {"batch", "collapsible"} & set(nest.disguises):
+        return None
     match node:
         case Op("min" | "smaller" as name, (end, size)):
             return nest.random.choice([end, op(name, end + 1, size), op(name, end, size + 1)])

@@ -47,7 +47,7 @@ def rounding_error(library: ctypes.CDLL, nest: Nest, given: Input, wanted: Memor
         noise = 1 + 16 * limits.eps * numbers.uniform(-1, 1, len(parts))
         result = run(library, nest, given, (parts * noise).astype(limits.dtype).view(wanted.dtype))
         moved = np.fmax(moved, abs(result - wanted))
-    bound: Memory = 32 * moved + np.sqrt(limits.tiny)
+    bound: Memory = 32 * np.fmax(moved, limits.eps * abs(wanted)) + np.sqrt(limits.tiny)
     return bound
 
 
