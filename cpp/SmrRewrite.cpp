@@ -17,7 +17,7 @@ namespace {
 StringRef blasRoutine(StringRef symbol) {
   static const llvm::Regex fortran(
       "^i?[sdcz]{1,3}(axpb?y|copy|scal|swap|dot[uc]?|nrm2|asum|amax|rotm?g?"
-      "|(g[eb]|s[ybp]|h[ebp]|t[rbp])([ms][mv]t?|r[uc2]?|r2?k))_$");
+      "|(g[eb]|(skew)?s[ybp]|h[ebp]|t[rbp])([ms][mv](tr?)?|r[uc2]?|r2?k))_$");
   symbol.consume_front("scipy_");
   if (symbol.consume_front("cblas_"))
     return symbol;

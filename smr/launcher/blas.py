@@ -15,7 +15,7 @@ _PROBES = {
 # cpp/SmrRewrite.cpp has the same names, because the plugin also runs without Python.
 _ROUTINE = re.compile(
     r"cblas_\w+|i?[sdcz]{1,3}(axpb?y|copy|scal|swap|dot[uc]?|nrm2|asum|amax|rotm?g?"
-    r"|(g[eb]|s[ybp]|h[ebp]|t[rbp])([ms][mv]t?|r[uc2]?|r2?k))_"
+    r"|(g[eb]|(skew)?s[ybp]|h[ebp]|t[rbp])([ms][mv](tr?)?|r[uc2]?|r2?k))_"
 )
 
 
