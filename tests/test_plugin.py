@@ -245,21 +245,21 @@ def test_stock_mlir_opt_reports(stock_plugin, builtin, tmp_path):
 
 def test_a_view_of_a_noalias_argument_is_still_tested_for_overlap(builtin):
     text = """
-    func.func @main(%a: memref<10x10xf64> {llvm.noalias}) {
-      %flat = memref.collapse_shape %a [[0, 1]] : memref<10x10xf64> into memref<100xf64>
-      %same = memref.reinterpret_cast %a to offset: [0], sizes: [100], strides: [1]
-        : memref<10x10xf64> to memref<100xf64>
-      affine.for %i = 0 to 99 {
-        %x = affine.load %flat[%i] : memref<100xf64>
-        %y = affine.load %same[%i + 1] : memref<100xf64>
+    func.func @main(%a: memref<30x30xf64> {llvm.noalias}) {
+      %flat = memref.collapse_shape %a [[0, 1]] : memref<30x30xf64> into memref<900xf64>
+      %same = memref.reinterpret_cast %a to offset: [0], sizes: [900], strides: [1]
+        : memref<30x30xf64> to memref<900xf64>
+      affine.for %i = 0 to 899 {
+        %x = affine.load %flat[%i] : memref<900xf64>
+        %y = affine.load %same[%i + 1] : memref<900xf64>
         %s = arith.addf %x, %y : f64
-        affine.store %s, %same[%i + 1] : memref<100xf64>
+        affine.store %s, %same[%i + 1] : memref<900xf64>
       }
       return
     }"""
     after = rewritten(text, builtin)
     assert "cblas_daxpy" in after
-    assert same_results(text, after, random.uniform(-1, 1, (10, 10))) == []
+    assert same_results(text, after, random.uniform(-1, 1, (30, 30))) == []
 
 
 def test_a_reduction_in_a_parallel_loop_takes_no_stack(builtin):
