@@ -253,17 +253,19 @@ def test_offsets_lower_bounds_and_steps_as_parameters(tmp_path):
     assert outputs(tmp_path, rules, program)[1] == ["3", "9", "-9", "3"]
 
 
-@pytest.mark.parametrize("matrix", ["static double table[40][50]", "double **table"])
-def test_variables_outside_the_function_are_parameters(tmp_path, matrix):
+@pytest.mark.parametrize(
+    ("matrix", "seven"), [("static double table[40][50]", "7"), ("double **table", '*"\\a"')]
+)
+def test_variables_outside_the_function_are_parameters(tmp_path, matrix, seven):
     rule = f"""c {{
       {matrix}; int rows;
       void fill(void) {{ for (int i = 0; i < rows; i++) for (int j = 0; j < 50; j++) table[i][j] = 3; }}
     }} = {{
       {matrix}; int rows;
-      void fill(void) {{ table[rows - 1][1] = 7; }}
+      void fill(void) {{ table[rows - 1][1] = {seven}; }}
     }}"""
     program = """#include <stdio.h>
-      double other[40][50];
+      double other[40][50], rows;
       int main(void) {
         for (int r = 0; r < 30; r++) for (int c = 0; c < 50; c++) other[r][c] = 3;
         printf("%g %g", other[0][0], other[29][1]);

@@ -12,6 +12,7 @@ from smr.c.syntax import Kind, Node
 
 @dataclass(frozen=True)
 class Globals:
+    names: frozenset[str]
     declarators: tuple[str, ...]
 
     @staticmethod
@@ -34,17 +35,24 @@ class Globals:
                 declarators += [f"long {name}_row", f"{types.pointee(row).spelling} (*{name})[{name}_row]"]
             else:
                 declarators.append(f"__typeof__({type_.spelling}) {name}")
-        return Globals(tuple(declarators))
+        return Globals(frozenset(outer), tuple(declarators))
 
     def passed_to(self, code: Code, function: Node) -> Code:
-        """The same code, in which parameters of the function hide the variables."""
-        head = function.unit.text[: function.children[-1].start].decode()
+        """The same code, with parameters in the place of the variables."""
+        text = bytearray(function.unit.text[: function.children[-1].start])
+        # A replacement that is kept as text must not define them in the user's file.
+        for each in function.cursor.semantic_parent.get_children():
+            if each.kind == Kind.VAR_DECL and each.spelling in self.names:
+                span = slice(each.extent.start.offset, each.extent.end.offset)
+                if each.location.file.name == function.cursor.location.file.name:
+                    text[span] = re.sub(rb"[!-~]", b" ", text[span])
+        head = text.decode()
         closing = head.rindex(")")
         none = re.search(r"\((\s*(?:void\s*)?)$", head[:closing])
         start = none.start(1) if none else closing
         added = ", ".join([*[""] * (not none), *self.declarators]) + "\n" * head.count("\n", start, closing)
         growth = len(added) - (closing - start)
         return Code(
-            code.text[:start] + added + code.text[closing:],
+            head[:start] + added + code.text[closing:],
             lambda offset: code.origin(offset if offset < start else max(start, offset - growth)),
         )
