@@ -24,8 +24,10 @@ def distribute(block: Block, facts: Facts) -> Block:
     result: list[Statement] = []
     for statement in block:
         statement = with_blocks(statement, lambda inner: distribute(inner, facts))
-        splits = isinstance(statement, Loop) and len(statement.body) <= MAX_PIECES
-        result += _split(statement, facts) if splits and isinstance(statement, Loop) else [statement]
+        if isinstance(statement, Loop) and len(statement.body) <= MAX_PIECES:
+            result += _split(statement, facts)
+        else:
+            result.append(statement)
     return tuple(result)
 
 
