@@ -49,6 +49,7 @@ from smr.ir.expressions import (
 )
 from smr.ir.nodes import Block, Element, Expression, Load, Place, Store, Unsupported, Variable
 from smr.ir.walk import has_calls
+from smr.silence import REASON, is_silenced
 
 Result = TypeVar("Result")
 _ORIGIN = integer(0, "index")
@@ -122,6 +123,8 @@ class Lifter:
 
     def _statement(self, node: Node) -> None:
         kind, children = node.kind, node.children
+        if (kind == Kind.COMPOUND_STMT or kind in control.STATEMENTS) and is_silenced(node.location):
+            raise Unsupported(REASON)
         if kind == Kind.COMPOUND_STMT:
             self._statements(children)
         elif kind == Kind.DECL_STMT:

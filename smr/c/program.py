@@ -20,6 +20,7 @@ from smr.c.sums import share_sums
 from smr.c.syntax import Kind, Node, Unit, presumed_location
 from smr.ir.nodes import Block, Call, Do, Store, Unsupported
 from smr.ir.walk import nodes, statements
+from smr.silence import is_silenced
 from smr.sites import Site
 
 _LOOP_PRAGMAS = rb"omp|acc|GCC[ \t]+(?:ivdep|unroll|novector)|clang[ \t]+loop|(?:no)?unroll\w*"
@@ -194,7 +195,9 @@ class Program:
                 c.kind != Kind.VAR_DECL or c.initializer() for c in node.children
             ):
                 continue
-            if any(map(self._is_directive, self.pragmas_before(node))):
+            if any(map(self._is_directive, self.pragmas_before(node))) or (
+                node.kind in (*LOOPS, Kind.IF_STMT, Kind.COMPOUND_STMT) and is_silenced(node.location)
+            ):
                 inner = []
             elif node.kind == Kind.COMPOUND_STMT:
                 inner = [node]

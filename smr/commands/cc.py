@@ -9,45 +9,32 @@ import os
 import signal
 import subprocess
 import sys
+from argparse import Namespace
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
+from pgc.command import exit_status
 from pgc.source import FileError, Location, SourceError, report
+from smr.commands.options import launcher_options, settings_from
 from smr.launcher.arguments import Command
-from smr.launcher.blas import find_blas
-from smr.launcher.running import LauncherError, run_quietly
+from smr.launcher.blas import link_flags
+from smr.launcher.running import SECONDS_PER_FILE, LauncherError, run_quietly
+from smr.settings import Settings
 
 if TYPE_CHECKING:
     from smr.launcher.patching import Outcome
 
-SECONDS_PER_FILE = 300
-USAGE = """\
-usage: smr-cc [--pfa FILE] COMPILER ARGS...
-
-Runs gcc, g++, clang, gfortran or flang, replacing idioms on the way, and adds BLAS when it links.
-
-  --pfa FILE    use these rules, from `smr build`, instead of the built-in ones
-  SMR_STRICT=1  fail if smr-cc itself does, instead of warning and compiling the original
-"""
-
 
 def main() -> int:
-    words, pfa = sys.argv[1:], None
-    if words[:1] == ["--pfa"] and len(words) > 1:
-        pfa, words = Path(words[1]), words[2:]
-    elif words and words[0].startswith("--pfa="):
-        pfa, words = Path(words[0].removeprefix("--pfa=")), words[1:]
-    if not words or words[0].startswith("-"):
-        asked = words[:1] in (["-h"], ["--help"])
-        print(USAGE, end="", file=sys.stdout if asked else sys.stderr)
-        return 0 if asked else 2
-    try:
-        return _launch(words, pfa)
-    except KeyboardInterrupt:
-        return 128 + signal.SIGINT
+    options = launcher_options(sys.argv[1:])
+    return exit_status(lambda: _launch(options))
+
+
+def _is_set(variable: str) -> bool:
+    return os.environ.get(variable, "0") not in ("", "0")
 
 
 def _start(command: list[str]) -> "subprocess.Popen[bytes]":
@@ -64,13 +51,15 @@ def _status(process: "subprocess.Popen[bytes]") -> int:
     return status if status >= 0 else 128 - status
 
 
-def _launch(words: list[str], pfa: Path | None) -> int:
-    libraries: list[str] = []
+def _launch(options: Namespace) -> int:
+    words = options.command
     try:
         command = Command(words)
-        if command.links and (blas := find_blas(command.target_command)):
-            libraries = blas.link_flags
-        sources = command.sources
+        settings = settings_from(
+            options, [Path(each.words[0]) for each in command.arguments if each.language]
+        )
+        libraries = link_flags(command.target_command, settings) if command.links else []
+        sources = [] if _is_set("SMR_DISABLE") else command.sources
     except (OSError, ValueError) as error:
         return _status(_start(words)) or _own_failure(error, "smr-cc")
     original = _start(words + libraries)
@@ -85,16 +74,16 @@ def _launch(words: list[str], pfa: Path | None) -> int:
             TemporaryDirectory(prefix="smr-") as folder,
             ProcessPoolExecutor(1, get_context("fork")) as child,
         ):
-            search = child.submit(_search, command, pfa, Path(folder))
+            search = child.submit(_search, command, settings, Path(folder))
             if status := _status(original):
                 return status
-            _finish(command, search.result(), libraries, words)
+            _finish(command, search.result(), libraries, words, settings)
     except Exception as error:
         return _status(original) or _own_failure(error, command.arguments[sources[0]].words[0])
     return 0
 
 
-def _search(command: Command, pfa: Path | None, folder: Path) -> "Outcome":
+def _search(command: Command, settings: Settings, folder: Path) -> "Outcome":
     from smr.launcher.patching import patch_sources
 
     def give_up(*_: object) -> None:
@@ -104,7 +93,7 @@ def _search(command: Command, pfa: Path | None, folder: Path) -> "Outcome":
     signal.signal(signal.SIGALRM, give_up)
     signal.alarm(SECONDS_PER_FILE * len(command.sources))
     try:
-        return patch_sources(command, pfa, folder)
+        return patch_sources(command, settings, folder)
     except SourceError:
         raise
     except Exception as error:
@@ -114,9 +103,13 @@ def _search(command: Command, pfa: Path | None, folder: Path) -> "Outcome":
         signal.alarm(0)
 
 
-def _finish(command: Command, outcome: "Outcome", libraries: list[str], words: list[str]) -> None:
+def _finish(
+    command: Command, outcome: "Outcome", libraries: list[str], words: list[str], settings: Settings
+) -> None:
     for note in outcome.notes:
         report(note, "note")
+    for note in outcome.left if settings.remarks else ():
+        report(note, "remark")
     for location, rule in outcome.reports:
         report(SourceError(location or Location("<unknown>", 1, 1), f"matches rule '{rule}'"), "remark")
     if not outcome.patched:
@@ -127,10 +120,14 @@ def _finish(command: Command, outcome: "Outcome", libraries: list[str], words: l
         # The failed run has taken the first run's output with it.
         run_quietly(words + libraries)
         raise LauncherError(f"the rewritten code does not build:\n{error}") from None
+    for location, rule in outcome.replaced if settings.remarks else ():
+        report(
+            SourceError(location or Location("<unknown>", 1, 1), f"replaced by rule '{rule}' [smr]"), "remark"
+        )
 
 
 def _own_failure(error: Exception, source: str) -> int:
-    strict = os.environ.get("SMR_STRICT", "0") not in ("", "0")
+    strict = _is_set("SMR_STRICT")
     location = error.location if isinstance(error, SourceError) else Location(source, 1, 1)
     cause = error.message if isinstance(error, SourceError) else str(error) or type(error).__name__
     report(

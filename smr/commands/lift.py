@@ -13,9 +13,9 @@ from pgc.command import write_output
 from pgc.source import FileError, Location
 from smr.ir.nodes import Block, Unsupported
 from smr.launcher.arguments import CXX_SUFFIXES, FORTRAN_SUFFIXES, Command
-from smr.launcher.fortran import forbids_rewriting, is_flang, read_fortran
+from smr.launcher.fortran import is_flang, read_fortran
 from smr.launcher.patching import read_program
-from smr.launcher.running import LauncherError
+from smr.launcher.running import LauncherError, LeftAlone
 from smr.mlir.plugin import new_context
 from smr.mlir.writer import Function, Writer, module_text
 from smr.normalise import NormalForm, normalise
@@ -52,8 +52,8 @@ def main(options: Namespace) -> int:
         raise FileError(
             start, f"cannot run the {'compiler' if is_fortran else 'C preprocessor'}: {error}"
         ) from None
-    if loops is None:
-        raise FileError(start, "the file is too large, or a pragma or flag forbids rewriting it")
+    except LeftAlone as reason:
+        raise FileError(start, f"the file must not be rewritten: {reason}") from None
     notes: list[str] = []
     functions: list[Function] = []
     for location, procedure, form in loops:
@@ -76,9 +76,9 @@ def _is_cxx(path: Path) -> bool:
     return path.suffix in (".hpp", *CXX_SUFFIXES)
 
 
-def _c_loops(command: Command, path: Path) -> Lifted | None:
-    if (program := read_program(command, str(path), "c++" if _is_cxx(path) else "c")) is None:
-        return None
+def _c_loops(command: Command, path: Path) -> Lifted:
+    program = read_program(command, str(path), "c++" if _is_cxx(path) else "c")
+    assert program
     if program.errors:
         raise next(iter(program.errors.values()))
     return _outermost(
@@ -88,9 +88,8 @@ def _c_loops(command: Command, path: Path) -> Lifted | None:
     )
 
 
-def _fortran_loops(command: Command, path: Path) -> Lifted | None:
-    if forbids_rewriting(command) or (program := read_fortran(command, path, is_flang(command))) is None:
-        return None
+def _fortran_loops(command: Command, path: Path) -> Lifted:
+    program = read_fortran(command, path, is_flang(command))
     return _outermost(
         program.sites(),
         lambda loop: program.lift([loop]).block,

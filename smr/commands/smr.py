@@ -7,14 +7,54 @@ from importlib import import_module
 from pathlib import Path
 
 from pgc.command import exit_status
+from pgc.source import SourceError, report
+from smr.commands.options import add_rule_options
+
+
+def _positive(word: str) -> int:
+    if not word.isdecimal() or not 0 < int(word) <= 1024:
+        raise argparse.ArgumentTypeError("expected a number from 1 to 1024")
+    return int(word)
+
+
+def _project_options() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(add_help=False)
+    add = parser.add_argument
+    add("paths", nargs="*", type=Path, metavar="PATH", help="files or folders (default: the working folder)")
+    add("-p", dest="database", type=Path, metavar="BUILD", help="compile_commands.json, or its folder")
+    add(
+        "-j", "--jobs", type=_positive, metavar="N", help="files to read at once (default: one for each core)"
+    )
+    add("--exclude", action="append", metavar="PATH", help="leave out these files or folders")
+    add_rule_options(parser)
+    return parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     parser = argparse.ArgumentParser(
-        prog="smr", description="Build rules, and see code as they do.", allow_abbrev=False
+        prog="smr",
+        description="Find loop idioms in C, C++ and Fortran, and replace them.",
+        allow_abbrev=False,
     )
     verbs = parser.add_subparsers(dest="verb", required=True, metavar="COMMAND")
+
+    scan, fix = (
+        verbs.add_parser(
+            name,
+            parents=[_project_options()],
+            help=summary,
+            usage=f"smr {name} [OPTIONS] [PATH...] [-- COMPILER FLAGS]",
+            allow_abbrev=False,
+        )
+        for name, summary in (
+            ("scan", "show the loops that rules match"),
+            ("fix", "rewrite them in the source"),
+        )
+    )
+    scan.add_argument("--explain", action="store_true", help="also say why the other loops do not match")
+    scan.add_argument("--output-format", "--format", choices=("text", "json", "sarif"), default="text")
+    fix.add_argument("--diff", action="store_true", help="print a patch, and change nothing")
 
     rules = argparse.ArgumentParser(add_help=False)
     rules.add_argument("patterns", nargs="+", type=Path, metavar="PATTERNS", help=".pgl or .pat files")
@@ -47,6 +87,18 @@ def main(argv: Sequence[str] | None = None) -> int:
         "file", type=Path, metavar="FILE", help="preprocessed with $CC or cc, or with $FC or gfortran"
     )
 
-    end = words.index("--") if words[:1] == ["lift"] and "--" in words else len(words)
+    takes_flags = words[:1] in (["lift"], ["scan"], ["fix"])
+    end = words.index("--") if takes_flags and "--" in words else len(words)
     options = parser.parse_args(words[:end], argparse.Namespace(flags=words[end + 1 :]))
-    return exit_status(lambda: import_module(f"smr.commands.{options.verb}").main(options))
+    return exit_status(lambda: _run(options))
+
+
+def _run(options: argparse.Namespace) -> int | None:
+    try:
+        return import_module(f"smr.commands.{options.verb}").main(options)  # type: ignore[no-any-return]
+    except SourceError as error:
+        # For these, 1 says that something was found.
+        if options.verb not in ("scan", "fix") or isinstance(error.__cause__, BrokenPipeError):
+            raise
+        report(error)
+        return 2

@@ -13,6 +13,7 @@ from smr.fortran.structure import ASSIGNMENT, NAME, Node, unnamed
 from smr.fortran.syntax import Tree, parse
 from smr.ir.expressions import is_integer
 from smr.ir.nodes import Block, Expression, If, Load, Unsupported, Variable, While
+from smr.silence import REASON, is_silenced
 
 
 class Lifter(Assignments):
@@ -42,6 +43,8 @@ class Lifter(Assignments):
         return Load(temporary(name, self._names.number_type(name)))
 
     def _node(self, node: Node) -> None:
+        if is_silenced(node.head.location):
+            raise Unsupported(REASON)
         if node.kind == "do":
             self._loop(node)
         elif node.kind == "if":

@@ -17,6 +17,7 @@ from smr.fortran.source import Source, Statement, Unreadable, outline, split
 from smr.fortran.structure import ASSIGNMENT, NAME, UNITS, Node, program_units
 from smr.fortran.symbols import Record, Scope, Symbol
 from smr.ir.nodes import Block, Unsupported
+from smr.silence import is_silenced
 from smr.sites import Site
 
 _REDUCTION = re.compile(r"(?<![\w%])(?:sum|dot_product)\(")
@@ -96,7 +97,8 @@ class Program:
                 self._regions[sites[-1].source].append(node)
                 continue
             self._regions[node] = [node]
-            arms = [] if node.kind in ("where", "forall") else node.arms
+            is_closed = node.kind in ("where", "forall") or (node.kind and is_silenced(node.head.location))
+            arms = [] if is_closed else node.arms
             is_loop = node.kind in ("do", "forall") or (not node.kind and self._implies_loop(node))
             sites.append(Site(node, is_loop, [self._block(block) for _, block in arms]))
         return sites

@@ -4,41 +4,42 @@ if (guard(...)) then; call work(...); goto 99999; end if;  the nest, untouched; 
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from importlib.resources import files
-from operator import ge
 
 from mlir import ir
 
 from smr.fortran.printer import Patch, print_plan
-from smr.fortran.program import Lifted, Program
+from smr.fortran.program import Program
 from smr.fortran.source import Statement
 from smr.fortran.spelling import type_name
 from smr.fortran.structure import Node
 from smr.fortran.verbatim import LANGUAGE, linked
+from smr.fortran.winners import find_winners
 from smr.ir.nodes import Unsupported
 from smr.ir.walk import base_of, writes
 from smr.launcher.blas import is_routine
-from smr.mlir.plugin import new_context, quoted
 from smr.rules.pfa import Automaton
-from smr.search import Candidate, Match, Nest, search
-from smr.sites import Site
+from smr.search import Candidate, Match
 
 _LAST_LABEL = 99999
-_Winner = tuple[Candidate[Node], Lifted]
 
 
 def rewrite(
-    program: Program, automaton: Automaton, link_name: Callable[[str], str], module: str
+    program: Program,
+    automaton: Automaton,
+    link_name: Callable[[str], str],
+    module: str,
+    *,
+    checking: bool = False,
 ) -> tuple[bytes | None, list[Match]]:
     """The text is None if nothing was replaced. `module` must be a name that no other file is given."""
-    winners = _search(program, program.sites(), automaton, strided=False)
+    winners, matches = find_winners(program, automaton)
     callees = _Callees(program, automaton, link_name)
     patches: dict[tuple[Node, ...], Patch] = {}
-    for winner, lifted in _with_strides(program, list(filter(_pays, winners)), automaton):
+    for winner, lifted in winners:
         # A rule's replacement may be one that only C can spell.
         with suppress(Unsupported):
             callee, name = partial(callees.declare, winner), f"smr_nest{len(patches)}"
@@ -46,49 +47,12 @@ def rewrite(
             patch = print_plan(winner.plan, winner.function.arguments, lifted.inputs, written, callee, name)
             has_text = any(symbol in line for symbol in callees.texts for line in patch.procedures)
             patches[tuple(lifted.nodes)] = patch.impure() if has_text else patch
-    matches = [match for winner, _ in winners for match in winner.matches]
     if not patches:
         return None, matches
     insertions: dict[Statement, list[str]] = {}
     for statement, lines in _insertions(program, patches, module, callees):
         insertions.setdefault(statement, []).extend(lines)
     return program.source.with_insertions(insertions), matches
-
-
-def _search(
-    program: Program, blocks: list[list[Site[Node]]], automaton: Automaton, *, strided: bool
-) -> list[_Winner]:
-    lifted: dict[tuple[Node, ...], Lifted] = {}
-
-    def lift(run: Sequence[Node]) -> Nest:
-        lifted[tuple(run)] = program.lift(run, strided=strided)
-        return Nest(lifted[tuple(run)].block, program.link_name(run[0]))
-
-    defined = f"smr.defined = [{', '.join(map(quoted, program.defined))}]"
-    winners = search(blocks, lift, automaton, new_context(), defined)
-    return [(each, lifted[tuple(site.source for site in each.sites)]) for each in winners]
-
-
-def _pays(winner: _Winner) -> bool:
-    """A `matmul` that no rule took would be left as plain loops, which are slower than the compiler's."""
-    found = sorted((match.depth for match in winner[0].matches if match.replaced), reverse=True)
-    needed = sorted(winner[1].library_depths, reverse=True)
-    return len(found) >= max(len(needed), 1) and all(map(ge, found, needed))
-
-
-def _with_strides(program: Program, winners: list[_Winner], automaton: Automaton) -> list[_Winner]:
-    """Lets arrays have gaps wherever the same rules still match."""
-
-    def key(winner: _Winner) -> object:
-        return tuple(winner[1].nodes), *sorted(match.weight for match in winner[0].matches)
-
-    blocks = [
-        [replace(site, blocks=[]) for site in each.sites] for each, lifted in winners if lifted.inputs.gaps
-    ]
-    strided = (
-        {key(each): each for each in _search(program, blocks, automaton, strided=True)} if blocks else {}
-    )
-    return [strided.get(key(each), each) for each in winners]
 
 
 class _Callees:

@@ -157,6 +157,14 @@ class Command:
         return self.generates_code and not only_headers and not _NO_LINK.intersection(self.flags)
 
     @property
+    def forbidding_flag(self) -> str | None:
+        """One under which nothing may be rewritten."""
+        strict = {"-ffp-model=strict", "-ffp-exception-behavior=strict", "-ffp-exception-behavior=maytrap"}
+        other_target = {"-m16", "-m32", "-mx32", "-nostdlib", "-mgeneral-regs-only"}
+        features = (f"-f{each}" for each in _FORBIDS_REWRITING if self.is_on(each))
+        return min([*(strict | other_target).intersection(self.flags), *features], default=None)
+
+    @property
     def sources(self) -> list[int]:
         """The positions of the C, C++ and Fortran files that may be rewritten."""
         outputs = self.values("-o", "--output")
@@ -166,11 +174,7 @@ class Command:
             name == "-" or (Path(name).exists() and not Path(name).is_file()) or name.startswith("/dev/std")
             for name in outputs + files
         )
-        strict = {"-ffp-model=strict", "-ffp-exception-behavior=strict", "-ffp-exception-behavior=maytrap"}
-        other_target = {"-m16", "-m32", "-mx32", "-nostdlib", "-mgeneral-regs-only"}
-        if not self.generates_code or streams or (strict | other_target).intersection(self.flags):
-            return []
-        if any(map(self.is_on, _FORBIDS_REWRITING)):
+        if not self.generates_code or streams or self.forbidding_flag:
             return []
         return [
             position for position, each in enumerate(self.arguments) if each.is_fortran or self.dialect(each)
@@ -202,9 +206,11 @@ class Command:
         """The compiler, with the flags that decide which libraries it can link."""
         return [self.compiler, *self._words(*_FOR_LINKER_PROBE)]
 
-    def preprocessing(self, *inputs: str, language: str | None = "c") -> list[str]:
+    @property
+    def options(self) -> list[str]:
+        """The flags that bear on the meaning of a source, and write no file."""
         dropped = (*_SIDE_OUTPUTS, "-o", "--output", "-x", "--language")
-        options = [
+        return [
             word
             for each in self.arguments
             if each.flag
@@ -212,7 +218,9 @@ class Command:
             and each.flag not in _NO_LINK | _SHAPES_PREPROCESSED_TEXT
             for word in each.words
         ]
-        return [self.compiler, *options, "-w", "-E", *(["-x", language] if language else []), *inputs]
+
+    def preprocessing(self, *inputs: str, language: str | None = "c") -> list[str]:
+        return [self.compiler, *self.options, "-w", "-E", *(["-x", language] if language else []), *inputs]
 
     def with_patches(self, patched: Mapping[int, Path]) -> list[str]:
         """The same job, quietly, with preprocessed files in the place of some sources."""

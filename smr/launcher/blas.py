@@ -7,6 +7,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from smr.settings import Settings
+
 _SYSTEM_LIBRARIES = ("-lopenblas", "-lblas", "-lcblas")
 _PROBES = {
     ".c": "char {0}(void); int main(void) {{ return {0}(); }}\n",
@@ -33,6 +35,11 @@ class Blas:
         return self.prefix + name if is_routine(name) else name
 
 
+def link_flags(compiler: list[str], settings: Settings) -> list[str]:
+    blas = find_blas(compiler, settings.blas)
+    return blas.link_flags if blas else []
+
+
 def is_routine(name: str) -> bool:
     return bool(_ROUTINE.fullmatch(name))
 
@@ -46,7 +53,7 @@ def bundled() -> Blas | None:
     return Blas((f"-L{folder}", "-lscipy_openblas", "-Xlinker", "-rpath", "-Xlinker", folder), "scipy_")
 
 
-def find_blas(compiler: list[str]) -> Blas | None:
+def find_blas(compiler: list[str], name: str | None = None) -> Blas | None:
     """Asked anew by every command. It takes one small link, and a cache would outlive the truth."""
     support = ("-lpthread", "-lm") if any(word.lstrip("-").startswith("static") for word in compiler) else ()
     choices = [Blas((library, *support)) for library in _SYSTEM_LIBRARIES] + list(filter(None, [bundled()]))

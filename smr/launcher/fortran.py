@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from smr.fortran.program import Program
 from smr.fortran.source import Dialect, Source
 from smr.launcher.arguments import Command
-from smr.launcher.running import MAX_PREPROCESSED_MIB, LauncherError, run_quietly
+from smr.launcher.running import LauncherError, LeftAlone, check_size, run_quietly
 
 # Traps and checks must fire as they would have, and these dialects change what statements mean.
 _FORBIDS_REWRITING = (
@@ -25,11 +25,13 @@ def _last(command: Command, *prefixes: str) -> str:
     return next((flag for flag in reversed(command.flags) if flag.startswith(prefixes)), "")
 
 
-def forbids_rewriting(command: Command) -> bool:
-    traps = _last(command, "-ffpe-trap=") not in ("", "-ffpe-trap=none")
+def _forbidding_flag(command: Command) -> str:
+    if (traps := _last(command, "-ffpe-trap=")) not in ("", "-ffpe-trap=none"):
+        return traps
     # Compilers disagree on whether this alone makes code of the lines behind `!$`.
-    unclear = command.is_on("openmp-simd") and not command.is_on("openmp")
-    return traps or unclear or bool(_last(command, *_FORBIDS_REWRITING))
+    if command.is_on("openmp-simd") and not command.is_on("openmp"):
+        return "-fopenmp-simd"
+    return _last(command, *_FORBIDS_REWRITING)
 
 
 def _is_preprocessed(command: Command, path: Path) -> bool:
@@ -64,18 +66,18 @@ def is_flang(command: Command) -> bool:
     return b"flang" in run_quietly([command.compiler, "--version"]).partition(b"\n")[0]
 
 
-def read_fortran(command: Command, path: Path, flang: bool) -> Program | None:
-    """None if the file must be left alone. Raises Unreadable."""
+def read_fortran(command: Command, path: Path, flang: bool) -> Program:
+    """Raises LeftAlone or Unreadable."""
+    if flag := _forbidding_flag(command):
+        raise LeftAlone(f"it is compiled with {flag}")
     dialect = _dialect(command, path, flang)
     if not _is_preprocessed(command, path):
         text = path.read_bytes()
     elif flang and dialect.fixed and dialect.line_length != 72:
-        # flang's preprocessor writes lines of 72 columns, whatever it reads.
-        return None
+        raise LeftAlone("flang's preprocessor writes lines of 72 columns, whatever it reads")
     else:
         text = run_quietly(command.preprocessing(str(path), language=None))
-    if len(text) > MAX_PREPROCESSED_MIB << 20:
-        return None
+    check_size(text)
     return Program(Source(text, path, dialect), partial(_is_built_in, command))
 
 

@@ -8,12 +8,14 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from pgc.source import Location, SourceError
+from pgc.source import FileError, Location, SourceError
 from smr.c.program import HAS_LOOP, Dialect, Program
 from smr.launcher.arguments import Command
 from smr.launcher.blas import Blas, find_blas, is_routine
-from smr.launcher.running import MAX_PREPROCESSED_MIB, LauncherError, run_quietly
-from smr.rules.pfa import BUILT_IN, Automaton, SourceText
+from smr.launcher.running import LauncherError, LeftAlone, check_size, run_quietly
+from smr.rules.pfa import Automaton, SourceText
+from smr.rules.selection import selected
+from smr.settings import Settings
 from smr.sites import loops_in
 
 _STRICT_FLOATS = re.compile(
@@ -37,24 +39,30 @@ class Outcome:
     patched: dict[int, Path] = field(default_factory=dict)
     reports: list[tuple[Location | None, str]] = field(default_factory=list)
     """Of the rules without a replacement."""
+    replaced: list[tuple[Location | None, str]] = field(default_factory=list)
     notes: list[SourceError] = field(default_factory=list)
     """Of the files that could not be read."""
+    left: list[SourceError] = field(default_factory=list)
+    """Of the files that must stay as they are."""
 
 
 def read_program(
     command: Command, source: str, language: str = "c", *, only_loops: bool = False
 ) -> Program | None:
-    """None if the file must be left alone."""
+    """None if `only_loops` are wanted and there are none. Raises LeftAlone."""
     text = run_quietly(command.preprocessing(source, language=language))
-    if language == "c++" and (_MODULES.search(text) or (only_loops and not _has_own_loops(text))):
+    if language == "c++" and only_loops and not _has_own_loops(text):
         return None
-    if len(text) > MAX_PREPROCESSED_MIB << 20 or _STRICT_FLOATS.search(text):
-        return None
+    check_size(text)
+    if language == "c++" and _MODULES.search(text):
+        raise LeftAlone("it uses C++ modules")
+    if _STRICT_FLOATS.search(text):
+        raise LeftAlone("a pragma or an attribute in it asks for strict floating point")
     # A compiler may leave the macros in a pragma for later, when their definitions are gone.
     if words := {word for line in _UNEXPANDED_PRAGMA.findall(text) for word in re.findall(rb"\w+", line)}:
         definitions = run_quietly(command.preprocessing("-dD", source, language=language))
         if words.intersection(re.findall(rb"^#define (\w+)", definitions, re.MULTILINE)):
-            return None
+            raise LeftAlone("a pragma in it uses a macro")
     wrapping = (
         command.is_on("wrapv") or not command.is_on("strict-overflow", True) or bool(_WRAPPING.search(text))
     )
@@ -70,7 +78,7 @@ def _has_own_loops(text: bytes) -> bool:
     return any(map(HAS_LOOP.search, (first, *own)))
 
 
-def patch_sources(command: Command, pfa: Path | None, folder: Path) -> Outcome:
+def patch_sources(command: Command, settings: Settings, folder: Path) -> Outcome:
     outcome = Outcome()
     # libclang reads the text with this machine's types.
     if not run_quietly([*command.target_command, "-dumpmachine"]).startswith(platform.machine().encode()):
@@ -78,36 +86,54 @@ def patch_sources(command: Command, pfa: Path | None, folder: Path) -> Outcome:
 
     @cache
     def blas() -> Blas:
-        if (found := find_blas(command.target_command)) is None:
+        if (found := find_blas(command.target_command, settings.blas)) is None:
             raise LauncherError(f"{command.compiler} can link no BLAS library")
         return found
 
     def link_name(name: str) -> str:
         return blas().symbol(name) if is_routine(name) else name
 
-    automaton = Automaton.load(pfa or BUILT_IN)
+    automaton = Automaton.load(selected(settings))
     for position in command.sources:
-        source = command.arguments[position].words[0]
-        if command.arguments[position].is_fortran:
-            _patch_fortran(command, position, automaton, link_name, folder, outcome)
+        source = command.arguments[position]
+        if settings.excludes(Path(source.words[0])):
             continue
-        language = str(command.dialect(command.arguments[position]))
-        program = read_program(command, source, language, only_loops=automaton.single_loops)
-        if not program or (automaton.single_loops and not any(map(loops_in, program.sites(only_loops=True)))):
-            continue
-        from smr.c.rewrite import rewrite  # loads MLIR, which most files never need
-
-        result = rewrite(program, automaton, link_name)
-        outcome.reports += [(match.location, match.rule) for match in result.matches if not match.replaced]
-        if result.text is None:
-            continue
-        # The compiler names its outputs after its inputs.
-        copy = folder / str(position) / Path(source).with_suffix(".i").name
-        copy.parent.mkdir()
-        renames = {name: link_name(name) for each in result.needed_text for name in each.calls}
-        copy.write_bytes(result.text + _preprocessed_text(command, source, result.needed_text, renames, copy))
-        outcome.patched[position] = copy
+        patch = _patch_fortran if source.is_fortran else _patch_c
+        try:
+            patch(command, position, automaton, link_name, folder, outcome, settings.check)
+        except LeftAlone as reason:
+            start = Location(source.words[0], 1, 1)
+            outcome.left.append(FileError(start, f"this file is left as it is: {reason}"))
     return outcome
+
+
+def _patch_c(
+    command: Command,
+    position: int,
+    automaton: Automaton,
+    link_name: Callable[[str], str],
+    folder: Path,
+    outcome: Outcome,
+    checking: bool,
+) -> None:
+    source = command.arguments[position].words[0]
+    language = str(command.dialect(command.arguments[position]))
+    program = read_program(command, source, language, only_loops=automaton.single_loops)
+    if not program or (automaton.single_loops and not any(map(loops_in, program.sites(only_loops=True)))):
+        return
+    from smr.c.rewrite import rewrite  # loads MLIR, which most files never need
+
+    result = rewrite(program, automaton, link_name, checking=checking)
+    outcome.reports += [(match.location, match.rule) for match in result.matches if not match.replaced]
+    if result.text is None:
+        return
+    outcome.replaced += [(match.location, match.rule) for match in result.matches if match.replaced]
+    # The compiler names its outputs after its inputs.
+    copy = folder / str(position) / Path(source).with_suffix(".i").name
+    copy.parent.mkdir()
+    renames = {name: link_name(name) for each in result.needed_text for name in each.calls}
+    copy.write_bytes(result.text + _preprocessed_text(command, source, result.needed_text, renames, copy))
+    outcome.patched[position] = copy
 
 
 def _patch_fortran(
@@ -117,25 +143,26 @@ def _patch_fortran(
     link_name: Callable[[str], str],
     folder: Path,
     outcome: Outcome,
+    checking: bool,
 ) -> None:
     from smr.fortran.source import Unreadable  # C files need none of this, nor fparser
     from smr.launcher import fortran
 
-    if fortran.forbids_rewriting(command):
-        return
     path, flang = Path(command.arguments[position].words[0]), fortran.is_flang(command)
     try:
         program = fortran.read_fortran(command, path, flang)
-        if not program or (automaton.single_loops and not any(map(loops_in, program.sites()))):
+        if automaton.single_loops and not any(map(loops_in, program.sites())):
             return
         from smr.fortran.rewrite import rewrite
 
-        text, matches = rewrite(program, automaton, link_name, fortran.module_name(command, program))
+        module = fortran.module_name(command, program)
+        text, matches = rewrite(program, automaton, link_name, module, checking=checking)
     except Unreadable as error:
         outcome.notes.append(SourceError(error.location, f"smr-cc left this file as it is: {error.message}"))
         return
     outcome.reports += [(match.location, match.rule) for match in matches if not match.replaced]
     if text is not None:
+        outcome.replaced += [(match.location, match.rule) for match in matches if match.replaced]
         (folder / str(position)).mkdir()
         outcome.patched[position] = fortran.write_copy(text, path, folder / str(position), flang)
 

@@ -4,10 +4,20 @@ import os
 import subprocess
 
 MAX_PREPROCESSED_MIB = 64
+SECONDS_PER_FILE = 300
 
 
 class LauncherError(Exception):
     """Something that smr-cc needs has failed."""
+
+
+class LeftAlone(Exception):
+    """A file must not be rewritten. The message says why."""
+
+
+def check_size(text: bytes) -> None:
+    if len(text) > MAX_PREPROCESSED_MIB << 20:
+        raise LeftAlone(f"it has more than {MAX_PREPROCESSED_MIB} MiB after preprocessing")
 
 
 def run_quietly(command: list[str]) -> bytes:

@@ -1,0 +1,33 @@
+"""smr fix"""
+
+import sys
+from argparse import Namespace
+
+from pgc.command import write_output
+from pgc.source import SourceError
+from pgc.source import report as print_error
+from smr.commands.scan import print_problems, project_from
+from smr.commands.wording import counted
+from smr.project.scanning import scan_project
+from smr.project.writing import written
+from smr.reports.diff import unified_diff
+from smr.reports.text import headline
+
+
+def main(options: Namespace) -> int:
+    report = scan_project(project_from(options), fixes=True, progress=True)
+    if options.diff:
+        write_output(None, (x for file, texts in report.changes.items() for x in unified_diff(file, *texts)))
+    else:
+        report = written(report)
+    left = [each for each in report.findings if each.obstacle]
+    for each in left:
+        print_error(SourceError(each.span.start, f"{headline(each)}, but {each.obstacle}"), "note")
+    print_problems(report)
+    nests = counted(sum(each.fix is not None for each in report.findings), "nest", "nests")
+    files = counted(len(report.changes), "file", "files")
+    summary = f"{'Would fix' if options.diff else 'Fixed'} {nests} in {files}"
+    print(summary + f", and left {len(left):,}" * bool(left) + ".", file=sys.stderr)
+    if any("blas" in call or "_(" in call for each in report.findings if each.fix for call in each.calls):
+        print("Link with -lopenblas or -lblas.", file=sys.stderr)
+    return 2 if report.errors else int(bool(left) or (options.diff and bool(report.changes)))

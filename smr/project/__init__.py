@@ -1,0 +1,1 @@
+"""Scans and fixes many files at once."""

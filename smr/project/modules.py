@@ -1,0 +1,56 @@
+"""Compiles the interfaces of a project's Fortran modules, so that it need not have been built."""
+
+import os
+import re
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
+from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
+
+from smr.project.jobs import Job
+from smr.project.syntax_check import first_error
+
+_DEFINITION = re.compile(rb"^\W*?(?:module\s+|submodule\s*\(.*\)\s*)(\w+)\s*(?:[!;]|$)", re.MULTILINE)
+_USE = re.compile(
+    rb"(?:^|;)\s*(?:use\b[ \t]*(?:,.*?)?(?:::)?|submodule\s*\((?:\s*\w+\s*:)?)\s*(\w+)", re.MULTILINE
+)
+
+
+def with_modules(jobs: Sequence[Job], folder: Path, workers: int) -> list[Job]:
+    """The same jobs, which also look for modules in `folder`."""
+    jobs = [
+        replace(job, words=(job.words[0], f"-I{folder}", *job.words[1:]))
+        if job.language == "fortran"
+        else job
+        for job in jobs
+    ]
+    texts = {
+        job: job.path.read_bytes().lower()
+        for job in jobs
+        if job.language == "fortran" and os.access(job.path, os.R_OK)
+    }
+    definers: dict[bytes, list[Job]] = {}
+    for job, text in texts.items():
+        for name in set(_DEFINITION.findall(text)):
+            definers.setdefault(name, []).append(job)
+    # A module that two files define could be taken from the wrong one.
+    clashing = {name for name, found in definers.items() if len({job.path for job in found}) > 1}
+    needs = {
+        job: {definers[name][0] for name in _USE.findall(text) if name in definers and name not in clashing}
+        - {job}
+        for job, text in texts.items()
+    }
+    needed = set().union(*needs.values())
+    order = TopologicalSorter({job: needs[job] for job in needed})
+    with suppress(CycleError):
+        order.prepare()
+    # Errors are reported when the files are scanned.
+    with ThreadPoolExecutor(workers) as pool:
+        while ready := order.get_ready():
+            list(pool.map(lambda job: first_error(job, folder), ready))
+            order.done(*ready)
+            for name in clashing:
+                (folder / f"{os.fsdecode(name)}.mod").unlink(missing_ok=True)
+    return jobs

@@ -1,0 +1,175 @@
+"""Scans a project, and joins what its files say about the headers that they share."""
+
+import os
+import re
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from tqdm import tqdm
+
+from pgc.source import FileError, Location, SourceError
+from smr.findings import Finding, Miss
+from smr.project.analysis import Analysis, Request, renamed
+from smr.project.database import database_jobs
+from smr.project.editing import checked_texts
+from smr.project.jobs import Job, files_in, is_header, plain_jobs
+from smr.project.modules import with_modules
+from smr.project.workers import default_workers, run_all
+from smr.rules.pfa import Automaton
+from smr.rules.selection import selected
+from smr.settings import Settings
+
+_LOOP = re.compile(rb"\b(?:for|while)\b")
+
+
+@dataclass(frozen=True)
+class Project:
+    paths: Sequence[Path]
+    settings: Settings
+    flags: Sequence[str] = ()
+    database: Path | None = None
+    workers: int | None = None
+
+
+@dataclass(frozen=True)
+class Report:
+    """The result of a scan. Files below the working folder are named from there."""
+
+    findings: list[Finding]
+    misses: list[Miss]
+    errors: list[SourceError]
+    """A file with an error has no findings."""
+    notes: list[SourceError]
+    files: int
+    """How many were scanned."""
+    changes: dict[str, tuple[bytes, bytes]] = field(default_factory=dict, repr=False)
+    """For each file that can be fixed, its bytes before and after."""
+
+
+def scan_project(
+    project: Project, *, fixes: bool = False, explain: bool = False, progress: bool = False
+) -> Report:
+    request = Request(selected(project.settings).absolute(), fixes, explain)
+    Automaton.load(request.pfa)  # A fault in it is reported once.
+    workers, roots = project.workers or default_workers(), [Path(os.path.realpath(x)) for x in project.paths]
+
+    def is_wanted(file: str | Path) -> bool:
+        is_inside = not roots or not {Path(file), *Path(file).parents}.isdisjoint(roots)
+        return Path(file) in roots or (is_inside and not project.settings.excludes(Path(file)))
+
+    def run(jobs: Sequence[Job]) -> list[Analysis]:
+        hidden = not (progress and jobs and sys.stderr.isatty())
+        done = tqdm(
+            run_all(jobs, request, workers), total=len(jobs), unit=" files", disable=hidden, leave=False
+        )
+        return sorted(done, key=lambda each: (each.job.path, each.job.words))
+
+    jobs, errors = _jobs(project)
+    with TemporaryDirectory(prefix="smr-") as modules:
+        jobs = with_modules(jobs, Path(modules), workers)
+        names_header = any(map(is_header, roots))
+        sources = [job for job in jobs if not is_header(job.path)]
+        analyses = run([job for job in sources if names_header or is_wanted(job.path)])
+        analyses += _alone(jobs, analyses, roots, run)
+        witnesses = []
+        # A header is changed for all that include it.
+        if fixes and any(x.span.start.file != str(a.job.path) for a in analyses for x in a.findings):
+            witnesses = run([job for job in sources if not (names_header or is_wanted(job.path))])
+        findings = [
+            each
+            if not fixes or is_wanted(each.span.start.file)
+            else _unfixed(each, "its file is not among the paths")
+            for each in _agreed(analyses, witnesses)
+            if Path(each.span.start.file) in roots
+            or not project.settings.excludes(Path(each.span.start.file))
+        ]
+        changes: dict[str, tuple[bytes, bytes]] = {}
+        if fixes:
+            changes, refusals = checked_texts(findings, analyses + witnesses, workers)
+            findings = [_unfixed(each, refusals.get(each.span.start.file)) for each in findings]
+    matched = {(each.span.start.file, each.span.start.line) for each in findings}
+    misses = {x.loop: x for a in analyses for x in a.misses if (x.loop.file, x.loop.line) not in matched}
+    report = Report(
+        findings,
+        sorted((x for x in misses.values() if is_wanted(x.loop.file)), key=lambda x: _order(x.loop)),
+        _distinct([*errors, *(each.error for each in analyses if each.error)]),
+        _distinct(note for each in analyses for note in each.notes),
+        len({each.job.path for each in analyses}),
+        {shown(file): texts for file, texts in changes.items()},
+    )
+    return renamed(report, shown)
+
+
+def shown(file: str) -> str:
+    return str(Path(file).relative_to(Path.cwd())) if Path(file).is_relative_to(Path.cwd()) else file
+
+
+def _jobs(project: Project) -> tuple[list[Job], list[SourceError]]:
+    files, errors = files_in(project.paths, project.settings)
+    if not project.database:
+        return plain_jobs(files, project.flags), errors
+    jobs, faults = database_jobs(project.database, project.flags)
+    known = {job.path for job in jobs}
+    unknown = [x for x in project.paths if x in files and not is_header(x) and x.resolve() not in known]
+    message = f"{project.database} has no command for this file"
+    return jobs, errors + faults + [FileError(Location(str(each), 1, 1), message) for each in unknown]
+
+
+def _alone(
+    jobs: list[Job], analyses: list[Analysis], named: list[Path], run: Callable[[list[Job]], list[Analysis]]
+) -> list[Analysis]:
+    """Of the headers that no source includes. Many cannot stand alone, which is no error."""
+    seen = {file for each in analyses for file in each.files}
+    headers = [job for job in jobs if is_header(job.path) and str(job.path) not in seen]
+    results = run(
+        [
+            x
+            for x in headers
+            if x.path in named or not os.access(x.path, os.R_OK) or _LOOP.search(x.path.read_bytes())
+        ]
+    )
+    for each in results:
+        if each.error and each.job.path not in named:
+            message = f"no source includes this header, and it does not compile alone: {each.error.message}"
+            each.notes.append(FileError(Location(str(each.job.path), 1, 1), message))
+            each.error, each.files = None, set()
+    return results
+
+
+def _agreed(analyses: list[Analysis], witnesses: list[Analysis]) -> list[Finding]:
+    """Each finding once. It keeps its fix only if every compilation of its file has the same."""
+    readers: dict[str, list[Analysis]] = {}
+    for analysis in analyses + witnesses:
+        for file in analysis.files:
+            readers.setdefault(file, []).append(analysis)
+    fixes = {id(a): {(each.span, each.fix) for each in a.findings} for a in analyses + witnesses}
+    versions: dict[Location, dict[Finding, None]] = {}
+    for finding in (finding for analysis in analyses for finding in analysis.findings):
+        versions.setdefault(finding.span.start, {})[finding] = None
+    result = []
+    for start, found in sorted(versions.items(), key=lambda item: _order(item[0])):
+        for finding in {(each.rules, each.calls): each for each in found}.values():
+            others = readers.get(start.file, []) if finding.fix else []
+            other = next((x for x in others if (finding.span, finding.fix) not in fixes[id(x)]), None)
+            if other and other.error:
+                finding = _unfixed(finding, f"{shown(str(other.job.path))} includes its file, and has errors")
+            elif other or len({each.fix for each in found}) > 1:
+                where = f", as in {shown(str(other.job.path))}" if other else ""
+                finding = _unfixed(finding, f"its file is also compiled with another meaning{where}")
+            result.append(finding)
+    return result
+
+
+def _unfixed(finding: Finding, obstacle: str | None) -> Finding:
+    return replace(finding, fix=None, obstacle=obstacle) if obstacle and finding.fix else finding
+
+
+def _order(location: Location) -> tuple[str, int, int]:
+    return location.file, location.line, location.column
+
+
+def _distinct(errors: Iterable[SourceError]) -> list[SourceError]:
+    return list({(each.location, each.message): each for each in errors}.values())
