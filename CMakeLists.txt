@@ -54,6 +54,7 @@ install(TARGETS SMRPlugin LIBRARY DESTINATION smr)
 
 # The package gets the automaton of the built-in rules, so that no compilation has to wait for it.
 if(SKBUILD)
+  add_subdirectory(smr/checking)
   file(GLOB rules CONFIGURE_DEPENDS blas_idioms/*.pgl)
   file(GLOB_RECURSE builders CONFIGURE_DEPENDS blas_idioms/*.def patterns/*.def pgc/*.py smr/c/*.py smr/c/include/*.h
        smr/ir/*.py smr/mlir/*.py smr/normalise/*.py smr/rules/*.py)

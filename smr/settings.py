@@ -1,5 +1,6 @@
 """What the user chooses, from flags or from smr.toml."""
 
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -41,11 +42,15 @@ class Settings:
         return any(fnmatchcase(str(place), str(each)) for each in self.exclude for place in places)
 
 
-def load(config: Path | None, near: Sequence[Path] = ()) -> Settings:
-    """From `config`, or else the nearest file at or above the first of `near`, or the working folder."""
+def nearest_file(near: Sequence[Path]) -> Path | None:
+    """At or above the first of `near`, or else the working folder."""
     starts = (each.resolve() for each in (*near[:1], Path()))
     files = (folder / FILE_NAME for start in starts for folder in (start, *start.parents))
-    if (path := config or next(filter(Path.is_file, files), None)) is None:
+    return next(filter(os.path.isfile, files), None)
+
+
+def load(config: Path | None, near: Sequence[Path] = ()) -> Settings:
+    if (path := config or nearest_file(near)) is None:
         return Settings()
     return Settings(**_converted(_read(path), path.parent))
 

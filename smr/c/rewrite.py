@@ -16,6 +16,7 @@ from smr.c.printer import Patch, guarded, print_plan
 from smr.c.program import Program, Statement
 from smr.c.surroundings import Edit, end_of, hoisted_declarations, may_be_constant
 from smr.c.winners import can_call, find_winners, is_own
+from smr.checking.c import PROTOTYPES, Check, counted_callee
 from smr.ir.nodes import Unsupported
 from smr.printing.language import indented
 from smr.rules.pfa import Automaton, SourceText
@@ -42,12 +43,12 @@ def rewrite(
     """Patches keep every line's number, unless they are to be `readable` and have lines of their own."""
     winners = find_winners(program, automaton)
     matches = [match for winner in winners for match in winner.matches if is_own(match)]
-    callees = _Callees(automaton, link_name)
+    callees = _Callees(automaton, link_name, checking)
     edits = [
         edit
         for winner in winners
         if any(match.replaced for match in winner.matches) and can_call(winner, program, automaton)
-        for edit in _edits(program, winner, callees.print(winner), readable)
+        for edit in _edits(program, winner, callees.print(winner), readable, checking)
     ]
     if not edits:
         return Rewritten(None, matches, [])
@@ -63,10 +64,11 @@ def rewrite(
 class _Callees:
     """Declares what replacements call under names of our own, which no header can conflict with."""
 
-    def __init__(self, automaton: Automaton, link_name: Callable[[str], str]) -> None:
+    def __init__(self, automaton: Automaton, link_name: Callable[[str], str], checking: bool) -> None:
         self._automaton, self._link_name = automaton, link_name
+        self._spelled = counted_callee if checking else str
         self.has_rows = False
-        self.prototypes: dict[str, str] = {}
+        self.prototypes = dict(PROTOTYPES) if checking else {}
         self.texts: dict[str, SourceText] = {}
 
     def print(self, candidate: Candidate[Statement]) -> Patch:
@@ -75,7 +77,7 @@ class _Callees:
             return (
                 symbol
                 if symbol in candidate.function.declarations
-                else self._declare(symbol, call, candidate)
+                else self._spelled(self._declare(symbol, call, candidate))
             )
 
         patch = print_plan(candidate.plan, candidate.function.arguments, name)
@@ -116,21 +118,30 @@ def _prelude(program: Program, callees: _Callees) -> Edit:
     return at, at, " ".join([*runtime.split(), *callees.prototypes.values()]) + "\n"
 
 
-def _edits(program: Program, candidate: Candidate[Statement], patch: Patch, readable: bool) -> list[Edit]:
+def _edits(
+    program: Program, candidate: Candidate[Statement], patch: Patch, readable: bool, checking: bool
+) -> list[Edit]:
     run = [site.source for site in candidate.sites]
     first = run[0].node
     declarations, edits = hoisted_declarations(run)
     procedure = run[0].procedure
-    conditions = patch.conditions
-    if program.unit.is_cxx and may_be_constant(procedure.node):
-        conditions = ["!__builtin_is_constant_evaluated()", *conditions]
+    is_running = ["!__builtin_is_constant_evaluated()"] * (
+        program.unit.is_cxx and may_be_constant(procedure.node)
+    )
+    conditions = is_running + patch.conditions
     has_rows = bool(rows.tables_in(candidate.form.body))
-    if has_rows or procedure.instance or patch.allocations:
-        work = patch.work("smr_done = 1;")
+    check = Check(candidate, patch) if checking else None
+    if has_rows or procedure.instance or patch.allocations or check:
+        work = (check.patch if check else patch).work("smr_done = 1;")
         lines = rows.guarded(candidate, conditions, work) if has_rows else guarded(conditions, work)
+        if check:
+            lines = guarded(
+                [*is_running, "smr_check_idle()"], [check.begin, *lines, f"if (smr_done) {check.swap}"]
+            )
         if procedure.instance:
             lines = [f"if constexpr ({procedure.instance}) {{", *indented(lines), "}"]
-        lines, ending = ["{", *indented(["int smr_done = 0;", *lines, "if (!smr_done) {"])], "} }"
+        original, ending = ("{", f"}} if (smr_done) {check.end} }}") if check else ("if (!smr_done) {", "} }")
+        lines = ["{", *indented(["int smr_done = 0;", *lines, original])]
     else:
         lines, ending = [*guarded(conditions, patch.statements)[:-1], "} else {"], "}"
     newline = "\n" + " " * (first.location.column - 1) if readable else " "

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pgc.command import exit_status
 from pgc.source import SourceError, report
-from smr.commands.options import add_rule_options
+from smr.commands.options import add_blas_option, add_rule_options
 
 
 def _positive(word: str) -> int:
@@ -86,6 +86,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     lift.add_argument(
         "file", type=Path, metavar="FILE", help="preprocessed with $CC or cc, or with $FC or gfortran"
     )
+
+    doctor = verbs.add_parser(
+        "doctor", help="show the compilers, BLAS and plugin that are found", allow_abbrev=False
+    )
+    add_rule_options(doctor)
+    add_blas_option(doctor)
 
     takes_flags = words[:1] in (["lift"], ["scan"], ["fix"])
     end = words.index("--") if takes_flags and "--" in words else len(words)

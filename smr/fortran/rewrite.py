@@ -11,6 +11,8 @@ from importlib.resources import files
 
 from mlir import ir
 
+from smr.checking.fortran import INTERFACES, check
+from smr.fortran.addition import Addition, public_names
 from smr.fortran.printer import Patch, print_plan
 from smr.fortran.program import Program
 from smr.fortran.source import Statement
@@ -38,19 +40,29 @@ def rewrite(
     """The text is None if nothing was replaced. `module` must be a name that no other file is given."""
     winners, matches = find_winners(program, automaton)
     callees = _Callees(program, automaton, link_name)
-    patches: dict[tuple[Node, ...], Patch] = {}
+    callees.interfaces |= INTERFACES if checking else {}
+    labels = _free_labels(program)
+    additions: dict[tuple[Node, ...], Addition] = {}
     for winner, lifted in winners:
         # A rule's replacement may be one that only C can spell.
         with suppress(Unsupported):
-            callee, name = partial(callees.declare, winner), f"smr_nest{len(patches)}"
+            callee, name = partial(callees.declare, winner), f"smr_nest{len(additions)}"
             written = {base_of(place).name for place in writes(winner.form.body)}
             patch = print_plan(winner.plan, winner.function.arguments, lifted.inputs, written, callee, name)
             has_text = any(symbol in line for symbol in callees.texts for line in patch.procedures)
-            patches[tuple(lifted.nodes)] = patch.impure() if has_text else patch
-    if not patches:
+            patch, last = patch.impure() if has_text else patch, lifted.nodes[-1]
+            # Nothing can follow a statement that also ends the loop around it.
+            ends_loop = last.parent is not None and last.parent.last is last.last
+            if checking:
+                called = [*callees.texts, *(f"smr_{symbol}" for symbol in callees.interfaces)]
+                addition = check((winner, lifted), patch, written, name, called, can_end=not ends_loop)
+            else:
+                addition = _detour(patch, name, None if ends_loop else next(labels))
+            additions[tuple(lifted.nodes)] = addition
+    if not additions:
         return None, matches
     insertions: dict[Statement, list[str]] = {}
-    for statement, lines in _insertions(program, patches, module, callees):
+    for statement, lines in _insertions(program, additions, module, callees):
         insertions.setdefault(statement, []).extend(lines)
     return program.source.with_insertions(insertions), matches
 
@@ -100,17 +112,26 @@ def runtime(procedures: list[str]) -> list[str]:
     return [line for line in "".join([common, *copies]).splitlines() if line and not line.startswith("!")]
 
 
-def _module(name: str, patches: list[Patch], callees: _Callees) -> list[str]:
-    procedures = [line for patch in patches for line in patch.procedures]
+def _free_labels(program: Program) -> Iterator[int]:
+    taken = {statement.label for statement in program.source.statements}
+    return (label for label in range(_LAST_LABEL, 0, -1) if label not in taken)
+
+
+def _detour(patch: Patch, name: str, label: int | None) -> Addition:
+    opening = [f"if ({condition}) then" for condition in patch.conditions]
+    leave = f"goto {label}" if label else "cycle"
+    before = [*patch.preparation, *opening, patch.call, leave, *["end if"] * len(opening)]
+    return Addition(before, [f"{label} continue"] * bool(label), patch.procedures, public_names(name))
+
+
+def _module(name: str, additions: list[Addition], callees: _Callees) -> list[str]:
+    procedures = [line for addition in additions for line in addition.procedures]
     return [
         f"module {name}",
         "use, intrinsic :: iso_c_binding, only: c_loc, c_ptr",
         *["implicit none"] * (not callees.texts),
         "private",
-        *(
-            f"public :: smr_nest{number}, smr_nest{number}_fits, smr_nest{number}_applies"
-            for number in range(len(patches))
-        ),
+        *dict.fromkeys(f"public :: {each}" for addition in additions for each in addition.public),
         "interface",
         *(line for interface in callees.interfaces.values() for line in interface),
         "end interface",
@@ -122,20 +143,13 @@ def _module(name: str, patches: list[Patch], callees: _Callees) -> list[str]:
 
 
 def _insertions(
-    program: Program, patches: dict[tuple[Node, ...], Patch], module: str, callees: _Callees
+    program: Program, additions: dict[tuple[Node, ...], Addition], module: str, callees: _Callees
 ) -> Iterator[tuple[Statement, list[str]]]:
     """In the order that they must have where several go in front of one statement."""
-    statements = program.source.statements
-    yield statements[0], _module(module, list(patches.values()), callees)
-    for unit in dict.fromkeys(run[0].unit for run in patches):
+    yield program.source.statements[0], _module(module, list(additions.values()), callees)
+    for unit in dict.fromkeys(run[0].unit for run in additions):
         yield program.after(unit.head) if unit.has_header else unit.head, [f"use {module}"]
-    taken = {statement.label for statement in statements}
-    labels = (label for label in range(_LAST_LABEL, 0, -1) if label not in taken)
-    for (run, patch), label in zip(patches.items(), labels, strict=False):
-        # Nothing can follow a statement that also ends the loop around it.
-        ends_loop = run[-1].parent is not None and run[-1].parent.last is run[-1].last
-        opening = [f"if ({condition}) then" for condition in patch.conditions]
-        leave = "cycle" if ends_loop else f"goto {label}"
-        yield run[0].head, [*patch.preparation, *opening, patch.call, leave, *["end if"] * len(opening)]
-        if not ends_loop:
-            yield program.after(run[-1].last), [f"{label} continue"]
+    for run, addition in additions.items():
+        yield run[0].head, addition.before
+        if addition.after:
+            yield program.after(run[-1].last), addition.after

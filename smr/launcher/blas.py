@@ -1,5 +1,7 @@
-"""Finds the BLAS that a compiler can link: the system's, or else the one that is installed with SMR."""
+"""Finds the BLAS that a compiler can link: the chosen one, the system's, or the one installed with SMR."""
 
+import os
+import platform
 import re
 import subprocess
 from dataclasses import dataclass
@@ -7,9 +9,11 @@ from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from pgc.source import FileError, Location
 from smr.settings import Settings
 
 _SYSTEM_LIBRARIES = ("-lopenblas", "-lblas", "-lcblas")
+_DEBIAN_FOLDERS = {"openblas": "openblas-*", "blis": "blis-*", "reference": "blas"}
 _PROBES = {
     ".c": "char {0}(void); int main(void) {{ return {0}(); }}\n",
     ".f90": "interface; subroutine {0}() bind(c); end; end interface; call {0}; end\n",
@@ -36,8 +40,16 @@ class Blas:
 
 
 def link_flags(compiler: list[str], settings: Settings) -> list[str]:
+    """What smr-cc adds to a command that links."""
     blas = find_blas(compiler, settings.blas)
-    return blas.link_flags if blas else []
+    if blas is None and settings.blas:
+        raise FileError(Location("smr-cc", 1, 1), f"{compiler[0]} cannot link the {settings.blas} BLAS")
+    checking = []
+    if settings.check:
+        from importlib.resources import files  # slow to import
+
+        checking = [f"-L{Path(str(files('smr') / 'libsmr_check.a')).parent}", "-lsmr_check"]
+    return [*checking, *(blas.link_flags if blas else [])]
 
 
 def is_routine(name: str) -> bool:
@@ -49,18 +61,47 @@ def bundled() -> Blas | None:
     package = find_spec("scipy_openblas32")
     if not package or not package.origin:
         return None
-    folder = str(Path(package.origin).with_name("lib"))
-    return Blas((f"-L{folder}", "-lscipy_openblas", "-Xlinker", "-rpath", "-Xlinker", folder), "scipy_")
+    return Blas(_from_folder(Path(package.origin).with_name("lib"), "-lscipy_openblas"), "scipy_")
+
+
+def _from_folder(folder: Path, *libraries: str) -> tuple[str, ...]:
+    """The program loads them from there, too."""
+    return f"-L{folder}", *libraries, "-Xlinker", "-rpath", "-Xlinker", str(folder)
+
+
+def choices(name: str | None) -> list[Blas]:
+    """The ways to link a BLAS of some name, best first."""
+    if name is None:
+        return [Blas((library,)) for library in _SYSTEM_LIBRARIES] + choices("bundled")
+    if name == "bundled":
+        return list(filter(None, [bundled()]))
+    if name == "mkl":
+        root = os.environ.get("MKLROOT")
+        folders = [Path(root, "lib", "intel64"), Path(root, "lib")] if root else []
+        found = [(folder, path.name) for folder in folders for path in sorted(folder.glob("libmkl_rt.so*"))]
+        return [
+            *(Blas(_from_folder(folder, f"-l:{file}")) for folder, file in found[:1]),
+            Blas(("-lmkl_rt",)),
+        ]
+    # Debian points -lblas at the best library that is installed, and keeps each in a folder of its own.
+    folders = sorted(Path("/usr/lib").glob(f"{platform.machine()}-*/{_DEBIAN_FOLDERS[name]}"))
+    own = [
+        Blas(_from_folder(folder, "-l:libblas.so.3"))
+        for folder in folders
+        if (folder / "libblas.so.3").exists()
+    ]
+    if name == "reference":
+        return [*own, Blas(("-lcblas", "-lblas")), Blas(("-lblas",))]
+    return [Blas((f"-l{name}",)), *own]
 
 
 def find_blas(compiler: list[str], name: str | None = None) -> Blas | None:
     """Asked anew by every command. It takes one small link, and a cache would outlive the truth."""
     support = ("-lpthread", "-lm") if any(word.lstrip("-").startswith("static") for word in compiler) else ()
-    choices = [Blas((library, *support)) for library in _SYSTEM_LIBRARIES] + list(filter(None, [bundled()]))
     is_fortran = re.search(r"fort|flang|f77|f9[05]|ftn|fc$", Path(compiler[0]).name)
     suffix, language = (".f90", []) if is_fortran else (".c", ["-x", "c"])
     with TemporaryDirectory(prefix="smr-") as folder:
-        for blas in choices:
+        for blas in (Blas(each.libraries + support, each.prefix) for each in choices(name)):
             probe = Path(folder, f"probe{suffix}")
             probe.write_text(_PROBES[suffix].format(blas.symbol("cblas_dgemm")))
             command = [
