@@ -100,7 +100,7 @@ def rewrite(
     config: File | None = None,
     in_place: bool = False,
 ) -> Result:
-    """Gives the sources as `smr fix` leaves them, and with `in_place` writes them. The rest is as in `scan`."""
+    """Gives the sources as `smr fix` leaves them, and writes them if `in_place`. The rest is as in `scan`."""
     from smr.project.scanning import scan_project
     from smr.project.writing import written
 

@@ -12,9 +12,16 @@ from pgc.source import Location
 
 COMMENT = "smr: ignore"
 REASON = f"a comment says '{COMMENT}'"
-_MARK = re.compile(rb"(?://|/\*|!|^[c*]).*\bsmr:\s*ignore\b", re.IGNORECASE)
-_NO_CODE = re.compile(rb"\s*(?://|!|#\s*pragma\b|$)|\s*/\*(?:(?!\*/).)*(?:\*/\s*)?$")
-_FIXED_FORM_COMMENT = re.compile(rb"[cC*](?:$|[^\n]*\bsmr:|\s[^=(]*$|-)", re.IGNORECASE)
+_MARK = re.compile(rb"\bsmr:\s*ignore\b", re.IGNORECASE)
+# Each matches a string, or what is no code. An included file may be in either language.
+_C = (
+    rb""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'|"""
+    rb"(//.*|/\*[\s\S]*?\*/|^[ \t]*#[ \t]*pragma\b.*|^(?:[ \t]*!|[cC*][ \t])[ \t]*smr:.*)"
+)
+_FREE_FORM = rb"""'[^'\n]*'|"[^"\n]*"|(!.*|^[cC*][ \t]+smr:.*)"""
+_FIXED_FORM = rb"""'[^'\n]*'|"[^"\n]*"|(!.*|^[cC*].*)"""
+_LEXERS = dict.fromkeys((".f", ".for", ".ftn", ".fpp"), _FIXED_FORM)
+_LEXERS |= dict.fromkeys((".f90", ".f95", ".f03", ".f08"), _FREE_FORM)
 
 
 def is_silenced(location: Location) -> bool:
@@ -23,18 +30,27 @@ def is_silenced(location: Location) -> bool:
         status = Path(location.file).stat()
     except (OSError, ValueError):
         return False
-    return location.line in _silenced_lines(location.file, status)
+    return location.line in _silenced_lines(
+        location.file, (status.st_ino, status.st_size, status.st_mtime_ns)
+    )
 
 
 @lru_cache(maxsize=256)
-def _silenced_lines(file: str, status: os.stat_result) -> frozenset[int]:
-    text = Path(file).read_bytes() if Path(file).is_file() else b""
+def _silenced_lines(file: str, version: tuple[int, ...]) -> frozenset[int]:
+    text = Path(file).read_bytes() if Path(file).is_file() and os.access(file, os.R_OK) else b""
     if b"smr:" not in text.lower():
         return frozenset()
+
+    def blanked(found: re.Match[bytes]) -> bytes:
+        """A null stands for the mark."""
+        return b"\0" * bool(_MARK.search(found[1])) + b"\n" * found[1].count(b"\n") if found[1] else b"code"
+
+    text = b"\n".join(text.removeprefix(b"\xef\xbb\xbf").replace(b"\0", b" ").splitlines())
+    text = re.sub(_LEXERS.get(Path(file).suffix.lower(), _C), blanked, text, flags=re.MULTILINE)
     silenced, pending = set(), False
-    for number, line in enumerate(text.removeprefix(b"\xef\xbb\xbf").splitlines(), 1):
-        pending |= bool(_MARK.search(line))
-        if pending and not _NO_CODE.match(line) and not _FIXED_FORM_COMMENT.match(line):
+    for number, line in enumerate(text.split(b"\n"), 1):
+        pending |= b"\0" in line
+        if pending and line.strip(b"\0 \t\f\v"):
             silenced.add(number)
             pending = False
     return frozenset(silenced)

@@ -109,3 +109,31 @@ def compare(folder, source, *flags, **options):
     assert_same_numbers(before, after)
     routines = (re.search(r"cblas_(?:sc(?=asum)|dz|[sdcz])([a-z2]+)", name) for name in called)
     return {routine[1] for routine in routines if routine}
+
+
+def product(name="multiply", element="double"):
+    """A C function that the built-in gemm matches. Its nest is on lines 2 to 5."""
+    return f"""\
+void {name}(int m, int n, int k, const {element} *a, const {element} *b, {element} *c) {{
+    for (int i = 0; i < m; i++)
+        for (int j = 0; j < n; j++)
+            for (int p = 0; p < k; p++)
+                c[i * n + j] += a[i * k + p] * b[p * n + j];
+}}
+"""
+
+
+# Whole numbers, so that every order of summing prints the same.
+PRODUCT_MAIN = """\
+#include <stdio.h>
+void multiply(int m, int n, int k, const double *a, const double *b, double *c);
+int main(void) {
+    static double a[11 * 13], b[13 * 17], c[11 * 17];
+    for (int i = 0; i < 13 * 17; i++)
+        b[i] = i * 7 % 11, a[i % 143] = i * 5 % 9;
+    multiply(11, 17, 13, a, b, c);
+    multiply(2, 2, 2, a, b, c);
+    for (int i = 0; i < 11 * 17; i++)
+        printf("%g\\n", c[i]);
+}
+"""

@@ -50,7 +50,8 @@ def _source(value: ir.Value) -> ir.Operation | None:
 def _bare(name: str) -> str:
     """Without the casts and the `&` that make an array of it."""
     if row := re.search(r"smr_table\[\d+\]\.(\w+)", name):
-        return "the rows" if row[1] == "start" else "the distance between rows"
+        return "rows" if row[1] == "start" else "stride(rows)"
+    name = re.sub(r"\(ubound\((.+?, \d+), 8\) - lbound\(\1, 8\) \+ 1\)", r"size(\1)", name)
     while found := re.fullmatch(r"\((?:\*?\([\w ]+\*\))&?(.*)\)|\(&(.*)\)", name):
         name = found[1] or found[2]
     return name

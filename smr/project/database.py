@@ -51,6 +51,8 @@ def _job(entry: object, base: Path, flags: Sequence[str]) -> Job | None:
         command = Command(without_launcher(words))
     inputs = [each for each in command.arguments if each.language]
     source = next((each for each in inputs if (folder / each.words[0]).resolve() == path), None)
+    if missing := next((each.words[0][1:] for each in inputs if each.words[0].startswith("@")), None):
+        raise ValueError(f"the response file {missing} is missing; Ninja keeps those with '-d keeprsp'")
     if source is None:
         raise ValueError(f"its command does not compile {entry['file']}")
     language = "fortran" if source.is_fortran else command.dialect(source)

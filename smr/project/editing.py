@@ -2,12 +2,14 @@
 
 import os
 import shutil
+import time
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from pgc.source import read_bytes
 from smr.findings import Edit, Finding
 from smr.launcher.arguments import Command
 from smr.project.analysis import Analysis
@@ -34,16 +36,21 @@ def edited(text: bytes, edits: Sequence[Edit]) -> bytes | None:
 
 
 def checked_texts(
-    findings: Sequence[Finding], analyses: Sequence[Analysis], workers: int
+    findings: Sequence[Finding], analyses: Sequence[Analysis], workers: int, started: int
 ) -> tuple[dict[str, tuple[bytes, bytes]], dict[str, str]]:
-    """The bytes of each file before and after its fixes; and why other files must stay as they are."""
+    """The bytes of each file before and after its fixes; and why other files must stay as they are.
+
+    `started` is the time, in nanoseconds, before anything was read.
+    """
     by_file: dict[str, list[Finding]] = {}
     for finding in (each for each in findings if each.fix):
         by_file.setdefault(finding.span.start.file, []).append(finding)
     changes, refusals = {}, {}
     for file, found in by_file.items():
-        before = Path(file).read_bytes()
-        if (after := edited(before, edits_of(found))) is None:
+        before = read_bytes(Path(file))
+        if started < Path(file).stat().st_ctime_ns <= time.time_ns():
+            refusals[file] = "its file changed while it was scanned"
+        elif (after := edited(before, edits_of(found))) is None:
             refusals[file] = "two fixes overlap"
         else:
             changes[file] = before, after

@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -67,6 +68,7 @@ def scan_project(
         )
         return sorted(done, key=lambda each: (each.job.path, each.job.words))
 
+    started = time.time_ns()
     jobs, errors = _jobs(project)
     with TemporaryDirectory(prefix="smr-") as modules:
         jobs = with_modules(jobs, Path(modules), workers)
@@ -88,7 +90,7 @@ def scan_project(
         ]
         changes: dict[str, tuple[bytes, bytes]] = {}
         if fixes:
-            changes, refusals = checked_texts(findings, analyses + witnesses, workers)
+            changes, refusals = checked_texts(findings, analyses + witnesses, workers, started)
             findings = [_unfixed(each, refusals.get(each.span.start.file)) for each in findings]
     matched = {(each.span.start.file, each.span.start.line) for each in findings}
     misses = {x.loop: x for a in analyses for x in a.misses if (x.loop.file, x.loop.line) not in matched}
