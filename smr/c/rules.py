@@ -11,6 +11,7 @@ from pathlib import Path
 
 from clang.cindex import LinkageKind, TypeKind
 
+from pgc import lexical
 from pgc.pat import Code, Rule
 from pgc.source import Location, SourceError, read_text
 from smr.c import types
@@ -38,6 +39,7 @@ from smr.rules.pfa import SourceText
 _TESTS = "".join(f"\n#define {name.removeprefix('smr_')} {name}\nint {name}();" for name in ELEMENT_TESTS)
 _CONDITION = _TESTS + "\nvoid smr_condition({}) {{ if (\n"
 _INCLUDE = re.compile(r"^[ \t]*#[ \t]*include.*$", re.MULTILINE)
+_WORD = re.compile(rf"{lexical.C_COMMENT}|{lexical.C_LITERAL}|(\w+)")
 
 
 @dataclass
@@ -291,6 +293,22 @@ def _narrowing_tests(block: n.Block, by_reference: list[n.Variable]) -> list[n.E
     return list(tests)
 
 
+def _mentioned(wrapper: _Wrapper) -> set[str]:
+    """The names that its body may need: also through a macro, under another `#if`, or as an array's bound."""
+
+    def words(node: Node) -> set[str]:
+        return set(_WORD.findall(os.fsdecode(node.unit.text[node.start : node.end])))
+
+    body = wrapper.function.children[-1]
+    names = words(body) | {
+        node.cursor.spelling for node in body.descendants() if node.kind == Kind.DECL_REF_EXPR
+    }
+    for declaration in reversed(wrapper.declarations):
+        if declaration.cursor.spelling in names:
+            names |= words(declaration) | set(_WORD.findall(declaration.type.spelling))
+    return names
+
+
 def _keep_as_text(wrapper: _Wrapper, outputs: Sequence[bool], folder: Path) -> tuple[Function, SourceText]:
     """The wrapper becomes a static function of the user's file, and the replacement a call to it."""
     text, function = wrapper.function.unit.text, wrapper.function
@@ -298,9 +316,12 @@ def _keep_as_text(wrapper: _Wrapper, outputs: Sequence[bool], folder: Path) -> t
     names = [each.cursor.spelling for each in wrapper.declarations]
     formal, actual, aliases, shim = [], [], [], []
     operands: list[n.Expression] = []
+    mentioned = _mentioned(wrapper)
     for name, declaration, parameter, output in zip(
         names, wrapper.declarations, wrapper.parameters, outputs, strict=True
     ):
+        if name not in mentioned:
+            continue  # The pattern need not use it either, and then it has no value.
         c_type = types.c_name(parameter.type, parameter.unsigned)
         formal.append(f"{c_type} *smr_{name}" if output else declaration.text)
         aliases += [name] * output
