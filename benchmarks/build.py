@@ -1,4 +1,7 @@
-"""Times `smr build` on 4,096 spellings of a matrix product, against a compiler that only parses them."""
+"""Times `smr build` on 4,096 spellings of a matrix product, against a compiler that only parses them.
+
+In PGL most are skipped as respellings. In PAT each is lifted.
+"""
 
 import subprocess
 import sys
@@ -38,19 +41,26 @@ def measure(*command: str | Path) -> float:
 
 def main() -> None:
     with TemporaryDirectory() as folder:
-        source, automaton, code = (Path(folder, f"product.{suffix}") for suffix in ("pgl", "pfa", "c"))
+        source, expanded, code = (Path(folder, f"product.{suffix}") for suffix in ("pgl", "pat", "c"))
         source.write_text(RULE)
+        expanded.write_bytes(b"".join(expand.load(source).pat()))
         patterns = [rule.pattern.text for rule in expand.load(source).rules()]
         if len(set(patterns)) != VARIANTS:
             sys.exit(f"expected {VARIANTS} spellings, got {len(set(patterns))}")
         code.write_text("\n".join(text.replace("product", f"product{n}") for n, text in enumerate(patterns)))
-        seconds = measure(Path(sys.executable).with_name("smr"), "build", source, "-o", automaton)
-        peer_seconds = measure("cc", "-fsyntax-only", code)
-        if (forms := len(decode(automaton)["entries"])) != 1:
+        automata = {rules: Path(f"{rules}.pfa") for rules in (source, expanded)}
+        smr = Path(sys.executable).with_name("smr")
+        times = {
+            f"smr build, {rules.suffix}": measure(smr, "build", rules, "-o", automaton)
+            for rules, automaton in automata.items()
+        }
+        times["cc -fsyntax-only"] = peer_seconds = measure("cc", "-fsyntax-only", code)
+        if automata[source].read_bytes() != automata[expanded].read_bytes():
+            sys.exit("PGL and PAT give different automata")
+        if (forms := len(decode(automata[source])["entries"])) != 1:
             sys.exit(f"the spellings have {forms} normal forms instead of one")
-    print(f"smr build         {seconds:6.2f} s  {seconds / VARIANTS * 1e3:.1f} ms a variant")
-    print(f"cc -fsyntax-only  {peer_seconds:6.2f} s")
-    print(f"ratio             {seconds / peer_seconds:6.0f}")
+    for name, seconds in times.items():
+        print(f"{name:18}{seconds:6.2f} s  ratio {seconds / peer_seconds:5.1f}")
 
 
 if __name__ == "__main__":

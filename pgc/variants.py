@@ -15,22 +15,22 @@ _BATCH_CHARACTERS = 1 << 19
 
 
 @dataclass(frozen=True, eq=False)
-class _Slot:
+class Slot:
     choice: Choice
-    alternatives: list[_Template]
+    alternatives: list[Template]
 
 
 # A body with everything that the types decide already merged into strings.
-_Template = list[str | _Slot]
+Template = list[str | Slot]
 # What remains to be spelled, as a linked list: going back to an earlier choice then costs nothing.
-_Agenda = tuple[str | _Slot, "_Agenda"] | None
+_Agenda = tuple[str | Slot, "_Agenda"] | None
 
 
 def spell(body: Body, types: Picks) -> Iterator[tuple[str, Picks]]:
     """Each variant's text, with the picks that give it. The picks change when the iterator advances."""
     picks = dict(types)
-    trail: list[tuple[_Slot, str, _Agenda]] = []
-    text, agenda = "", _push(_template(body, types, {}), None)
+    trail: list[tuple[Slot, str, _Agenda]] = []
+    text, agenda = "", _push(template_of(body, types), None)
     while True:
         while agenda:
             part, agenda = agenda
@@ -75,25 +75,29 @@ def spell_in_batches(
         yield (before + head).encode().join(tails)
 
 
-def _push(template: _Template, agenda: _Agenda) -> _Agenda:
+def _push(template: Template, agenda: _Agenda) -> _Agenda:
     for part in reversed(template):
         agenda = part, agenda
     return agenda
 
 
-def _template(body: Body, types: Picks, known: dict[Fork, _Template]) -> _Template:
-    parts: _Template = []
+def template_of(body: Body, types: Picks) -> Template:
+    return _template(body, types, {})
+
+
+def _template(body: Body, types: Picks, known: dict[Fork, Template]) -> Template:
+    parts: Template = []
     for node in body:
         if isinstance(node, Text):
             parts.append(node.text)
             continue
         if node not in known:
             if isinstance(node, Choice) and len(node.bodies) > 1:
-                known[node] = [_Slot(node, [_template(each, types, known) for each in node.bodies])]
+                known[node] = [Slot(node, [_template(each, types, known) for each in node.bodies])]
             else:
                 known[node] = _template(node.bodies[node.taken(types)], types, known)
         parts += known[node]
-    merged: _Template = []
+    merged: Template = []
     for is_text, run in groupby(parts, lambda part: isinstance(part, str)):
         members = list(run)
         merged += ["".join(map(str, members))] if is_text else members

@@ -62,7 +62,7 @@ def test_progress_shows_on_a_terminal(tmp_path):
         os.close(terminal)
         while chunk := os.read(reader, 4096):
             shown += chunk
-    assert re.search(rb"\d+/192", shown)
+    assert re.search(rb"\d+/12 ", shown)
 
 
 def test_drawings_are_valid_dot(tmp_path):
@@ -137,7 +137,30 @@ def test_a_fault_in_a_variant_is_reported_at_its_definition(tmp_path, capsys):
     assert capsys.readouterr().err.startswith(f"{rules}:1:16: error: use of undeclared identifier 'unity'")
 
 
-def test_too_many_variants_are_refused_at_once(tmp_path, capsys):
+def test_a_definition_without_its_dollar_is_named(tmp_path, capsys):
+    rules = write(tmp_path / "r.pgl", "def half(v): v / 2\ndecl f(int(a)) {\n  a = half(a);\n}\n")
+    assert main(["build", str(rules), "-o", str(tmp_path / "r.pfa")]) == 1
+    assert "3:7: error: call to undeclared function 'half'; did you mean '$half'?" in capsys.readouterr().err
+
+
+def test_a_replacement_kept_as_text_takes_only_what_it_needs(tmp_path):
+    rule = """decl clear(int(n, columns), float(unused, spare[n], x[n][columns])) {
+      for (int i = 0; i < n; i++) x[i][0] = 0;
+    } = {
+      #include <stdio.h>
+      #define CELL(row) x[row][0]
+      printf("unused %g, ", CELL(1));
+    }"""
+    source = """#include <stdio.h>
+    void f(int n, int m, float a[n][m]) { for (int i = 0; i < n; i++) a[i][0] = 0; }
+    int main(void) { float a[2][3] = {{1, 2, 3}, {4, 5, 6}}; f(2, 3, a); printf("%g", a[1][0]); }"""
+    pfa, program = build_rules(tmp_path, rule), tmp_path / "program"
+    run("smr-cc", "--pfa", pfa, "gcc", "-O1", write(tmp_path / "f.c", source), "-o", program)
+    assert run(program).stdout == "unused 4, 4"
+
+
+def test_too_many_different_variants_are_refused(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("smr.rules.build.TRIES_AHEAD", 50)
     rules = write(tmp_path / "r.pgl", "def d(): 1 | 2\ndecl f(int(a)) { a = 0" + " + $d()" * 20 + "; }\n")
     assert main(["build", str(rules), "-o", str(tmp_path / "r.pfa")]) == 1
     assert "more than 200,000 variants" in capsys.readouterr().err

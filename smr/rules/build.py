@@ -1,10 +1,12 @@
 """Compiles rule files into the contents of a .pfa file."""
 
+import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +20,11 @@ from smr.mlir.plugin import describe_pattern, located_errors
 from smr.rules.lifted import LiftedRule
 from smr.rules.lifting import lift_all, rule_context
 from smr.rules.pfa import Trie
+from smr.rules.spelling import Spelling
 
 MAX_VARIANTS = 200_000
+TRIES_AHEAD = 10_000
+CHARACTERS_AHEAD = 20_000_000
 PARALLEL_FROM = 100
 
 
@@ -43,44 +48,81 @@ class Build:
     document: dict[str, Any]
 
 
-def _read(path: Path, language: str, interactive: bool) -> tuple[int, Iterator[Rule]]:
+@dataclass(frozen=True)
+class _RuleFile:
+    variants: int
+    rules: Iterator[Rule | None]
+    """None stands for variants that only respell an earlier one."""
+    to_lift: int
+    """At most."""
+    definitions: frozenset[str] = frozenset()
+
+
+def _read(path: Path, language: str, interactive: bool) -> _RuleFile:
     if path.suffix.lower() == ".pgl":
         program = expand.load(path, language)
         for warning in program.warnings if interactive else []:
             report(warning, "warning")
-        return program.count(), program.rules()
+        if language == "c":
+            return _without_respellings(program)
+        return _RuleFile(program.count(), program.rules(), program.count())
     if path.suffix.lower() == ".pat":
         rules = list(read_pat(path))
-        return len(rules), iter(rules)
+        return _RuleFile(len(rules), iter(rules), len(rules))
     raise FileError(Location(str(path), 1, 1), "expected a .pgl or .pat file")
+
+
+def _without_respellings(program: expand.Program) -> _RuleFile:
+    """If a few tries get through the file, it counts for only the variants that are left."""
+    sifted = program.sifted_rules(Spelling())
+    tries = min(TRIES_AHEAD, CHARACTERS_AHEAD // (program.longest_pattern() + 1))
+    tried = list(islice(sifted, tries))
+    if len(tried) == tries:
+        return _RuleFile(program.count(), chain(tried, sifted), program.count(), program.names)
+    left = list(filter(None, tried))
+    return _RuleFile(program.count(), iter(left), len(left), program.names)
 
 
 def build(paths: Sequence[Path], *, language: str = "c", interactive: bool = False) -> Build:
     """`language` is for PGL. If `interactive`, prints warnings, and on a terminal shows progress."""
-    total, sources = 0, []
+    to_lift, files = 0, []
     for path in paths:
-        count, rules = _read(path, language, interactive)
-        total += count
-        sources.append(rules)
-        if total > MAX_VARIANTS:
+        files.append(_read(path, language, interactive))
+        to_lift += files[-1].to_lift
+        if to_lift > MAX_VARIANTS:
             message = f"more than {MAX_VARIANTS:,} variants; leave out those that differ only in spelling"
             raise FileError(Location(str(path), 1, 1), message)
     builder = _Builder()
     hidden = not (interactive and sys.stderr.isatty())
-    with tqdm(total=total, unit=" variants", disable=hidden, leave=False) as bar:
-        for rule in lift_all(_distinct(chain(*sources), bar.update), parallel=total > PARALLEL_FROM):
+    with (
+        tqdm(total=to_lift, unit=" variants", disable=hidden, leave=False) as bar,
+        _noticing_missing_dollars({name for file in files for name in file.definitions}),
+    ):
+        rules = _distinct(chain.from_iterable(file.rules for file in files), bar.update)
+        for rule in lift_all(rules, parallel=to_lift > PARALLEL_FROM):
             builder.add(rule)
             bar.update()
     entries = list(builder.entries.values())
-    return Build(total, entries, document(entries))
+    return Build(sum(file.variants for file in files), entries, document(entries))
 
 
-def _distinct(rules: Iterator[Rule], skipped: Callable[[], object]) -> Iterator[Rule]:
+@contextmanager
+def _noticing_missing_dollars(definitions: set[str]) -> Iterator[None]:
+    try:
+        yield
+    except SourceError as error:
+        unknown = re.match(r".* undeclared (?:function|identifier) '(\w+)'", error.message)
+        if not unknown or unknown[1] not in definitions:
+            raise
+        raise SourceError(error.location, f"{unknown[0]}; did you mean '${unknown[1]}'?") from None
+
+
+def _distinct(rules: Iterator[Rule | None], skipped: Callable[[], object]) -> Iterator[Rule]:
     """Of variants that differ only in their replacements, the first would be kept anyway."""
     seen = set()
     for rule in rules:
-        key = rule.location, rule.pattern.text, rule.condition and rule.condition.text
-        if key in seen:
+        key = rule and (rule.location, rule.pattern.text, rule.condition and rule.condition.text)
+        if rule is None or key in seen:
             skipped()
         else:
             seen.add(key)

@@ -1,5 +1,6 @@
 """Random programs, held against a naive expander."""
 
+from dataclasses import dataclass
 from itertools import product
 
 from hypothesis import HealthCheck, assume, given, settings
@@ -60,15 +61,19 @@ def naive(node, definitions, words):
     return {words.get(node, node)}
 
 
-@quick
-@given(st.tuples(*alternatives), expressions(["1", "2"], 3), expressions(["3"], 3))
-def test_count_rules_and_pat_agree_with_naive_expansion(save, definitions, first, second):
+def as_program(definitions, declaration):
     lines = [f"type t: {' | '.join(VALUES)}"]
     for index, bodies in enumerate(definitions):
         texts = (f"g{index}_{number}({as_pgl(a)}, {as_pgl(b)})" for number, (a, b) in enumerate(bodies))
         lines.append(f"def d{index}(a, b): {' | '.join(texts)}")
+    return "\n".join([*lines, declaration])
+
+
+@quick
+@given(st.tuples(*alternatives), expressions(["1", "2"], 3), expressions(["3"], 3))
+def test_count_rules_and_pat_agree_with_naive_expansion(save, definitions, first, second):
     pattern = (2, first, second)
-    source = save("\n".join(lines) + f"\ndecl f() {{ $t; {as_pgl(pattern)}; }} if ($t) = {{ h($t); }}")
+    source = save(as_program(definitions, f"decl f() {{ $t; {as_pgl(pattern)}; }} if ($t) = {{ h($t); }}"))
     assume(Program(source, "c").count() <= 300)
 
     program = load(source)
@@ -79,6 +84,33 @@ def test_count_rules_and_pat_agree_with_naive_expansion(save, definitions, first
     assert program.count() == len(rules)
     assert sorted(rule.pattern.text.split("\n")[2].strip() for rule in rules) == sorted(expected)
     assert_round_trip(program, save)
+
+
+@dataclass(frozen=True)
+class Blind:
+    """A gist that cannot see some characters."""
+
+    hidden: str
+    text: str = ""
+
+    def followed_by(self, text):
+        return Blind(self.hidden, self.text + "".join(each for each in text if each not in self.hidden))
+
+
+@settings(quick, max_examples=40)
+@given(st.tuples(*alternatives), expressions(["1", "2"], 3), st.sampled_from(["", "0", "01", "g_012(), "]))
+def test_sifting_leaves_the_first_variant_with_each_gist(save, definitions, argument, hidden):
+    source = save(as_program(definitions, f"decl f() {{ $t; {as_pgl((2, argument, (0, '3', '4')))}; }}"))
+    program = Program(source, "c")
+    assume(program.count() <= 300)
+
+    def traced(rule):
+        return rule.pattern.text, rule.pattern.origin(len(rule.pattern.text) - 8)
+
+    first = {}
+    for rule in program.rules():
+        first.setdefault(Blind(hidden).followed_by(rule.pattern.text), traced(rule))
+    assert list(map(traced, filter(None, program.sifted_rules(Blind(hidden))))) == list(first.values())
 
 
 def assert_round_trip(program, save):
