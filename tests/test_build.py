@@ -154,7 +154,8 @@ def test_a_replacement_kept_as_text_takes_only_what_it_needs(tmp_path):
     source = """#include <stdio.h>
     void f(int n, int m, float a[n][m]) { for (int i = 0; i < n; i++) a[i][0] = 0; }
     int main(void) { float a[2][3] = {{1, 2, 3}, {4, 5, 6}}; f(2, 3, a); printf("%g", a[1][0]); }"""
-    pfa, program = build_rules(tmp_path, rule), tmp_path / "program"
+    pfa, program = tmp_path / "r.pfa", tmp_path / "program"
+    assert main(["build", str(write(tmp_path / "r.pgl", rule)), "-o", str(pfa)]) == 0
     run("smr-cc", "--pfa", pfa, "gcc", "-O1", write(tmp_path / "f.c", source), "-o", program)
     assert run(program).stdout == "unused 4, 4"
 

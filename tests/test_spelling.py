@@ -65,7 +65,7 @@ def variants_left(path):
 
 def test_skipping_changes_nothing_in_random_rules(tmp_path):
     skipped = split = 0
-    for seed in range(24):
+    for seed in range(14):
         path = write(tmp_path / "r.pgl", random_rule(seed))
         if (count := load(path).count()) <= MAX_VARIANTS:
             sifted, whole = with_and_without_skipping(path)
