@@ -39,7 +39,7 @@ static bool fromJSON(const json::Value &value, Trie &trie, json::Path path) {
   return trie.read(value, path);
 }
 
-static bool fromJSON(const json::Value &value, Action &action, json::Path path) {
+static bool fromJSON(const json::Value &value, StoredAction &action, json::Path path) {
   json::ObjectMapper object(value, path);
   if (!object || !object.map("rule", action.rule) || !object.map("mlir", action.mlir))
     return false;
@@ -49,31 +49,14 @@ static bool fromJSON(const json::Value &value, Action &action, json::Path path) 
           json::ObjectMapper(*source, path).map("calls", action.sourceCalls));
 }
 
-static bool fromJSON(const json::Value &value, Entry &entry, json::Path path) {
+static bool fromJSON(const json::Value &value, StoredEntry &entry, json::Path path) {
   json::ObjectMapper object(value, path);
   return object && object.map("control", entry.control) && object.map("paths", entry.paths) &&
          object.map("pattern", entry.mlir) && object.map("actions", entry.actions);
 }
 
-std::optional<Automaton> Automaton::load(StringRef path, MLIRContext *context) {
-  Automaton automaton(FileLineColLoc::get(context, path, 1, 1));
-  llvm::sys::fs::file_status status;
-  if (!llvm::sys::fs::status(path, status) &&
-      (!llvm::sys::fs::is_regular_file(status) || status.getSize() > maxFileBytes)) {
-    emitError(automaton.file, "not a .pfa file: expected a regular file of at most 1 GiB");
-    return std::nullopt;
-  }
-  auto buffer = llvm::MemoryBuffer::getFile(path);
-  if (!buffer)
-    emitError(automaton.file, "cannot read the file: ") << buffer.getError().message();
-  if (!buffer || failed(automaton.read((*buffer)->getBuffer())))
-    return std::nullopt;
-  automaton.indexEntries();
-  return automaton;
-}
-
-LogicalResult Automaton::read(StringRef bytes) {
-  auto [header, body] = bytes.split('\n');
+static LogicalResult read(Tables &tables, Location file) {
+  auto [header, body] = StringRef(tables.bytes).split('\n');
   unsigned version;
   uint32_t checksum;
   if (!header.consume_front("SMR-PFA ") || header.consumeInteger(10, version))
@@ -91,48 +74,86 @@ LogicalResult Automaton::read(StringRef bytes) {
     return emitError(file, "damaged .pfa file: ") << llvm::toString(document.takeError());
   json::Path::Root root("pfa");
   json::ObjectMapper object(*document, root);
-  if (!object || !object.map("control", control) || !object.map("data", data) ||
-      !object.map("entries", entries))
+  if (!object || !object.map("control", tables.control) || !object.map("data", tables.data) ||
+      !object.map("entries", tables.entries))
     return emitError(file, "damaged .pfa file: ") << llvm::toString(root.getError());
-  if (llvm::any_of(entries,
-                   [](Entry &entry) { return entry.paths.empty() || entry.control >> 31; }))
+  if (llvm::any_of(tables.entries,
+                   [](StoredEntry &entry) { return entry.paths.empty() || entry.control >> 31; }))
     return emitError(file, "damaged .pfa file: an entry has no states");
   return success();
 }
 
-void Automaton::indexEntries() {
+static void indexEntries(Tables &tables) {
   std::map<uint64_t, unsigned> sharers;
-  for (const Entry &entry : entries)
+  for (const StoredEntry &entry : tables.entries)
     for (uint64_t path : entry.paths)
       ++sharers[path];
-  for (auto [number, entry] : llvm::enumerate(entries)) {
+  for (auto [number, entry] : llvm::enumerate(tables.entries)) {
     auto rarest =
         llvm::min_element(entry.paths, [&](auto a, auto b) { return sharers[a] < sharers[b]; });
-    byRarestPath[{entry.control, *rarest}].push_back(number);
-    finalControl.insert(entry.control);
+    tables.byRarestPath[{entry.control, *rarest}].push_back(number);
+    tables.finalControl.insert(entry.control);
   }
 }
 
+std::optional<Automaton> Automaton::load(StringRef path, MLIRContext *context) {
+  Location file = FileLineColLoc::get(context, path, 1, 1);
+  llvm::sys::fs::file_status status;
+  if (!llvm::sys::fs::status(path, status) &&
+      (!llvm::sys::fs::is_regular_file(status) || status.getSize() > maxFileBytes)) {
+    emitError(file, "not a .pfa file: expected a regular file of at most 1 GiB");
+    return std::nullopt;
+  }
+  auto buffer = llvm::MemoryBuffer::getFile(path);
+  if (!buffer) {
+    emitError(file, "cannot read the file: ") << buffer.getError().message();
+    return std::nullopt;
+  }
+  // Parsing a file takes far longer than most runs of the pass, and the next run has the same one.
+  thread_local std::shared_ptr<const Tables> last;
+  if (!last || last->bytes != (*buffer)->getBuffer()) {
+    auto tables = std::make_shared<Tables>();
+    tables->bytes = (*buffer)->getBuffer();
+    if (failed(read(*tables, file)))
+      return std::nullopt;
+    indexEntries(*tables);
+    last = tables;
+  }
+  return Automaton(file, last);
+}
+
 void Automaton::walk(const PathNode &node, State state, DenseSet<State> &reached) const {
-  std::optional<State> here = data.step(state, node.label);
+  std::optional<State> here = tables->data.step(state, node.label);
   if (!here)
     return;
   reached.insert(*here);
   for (const PathNode &child : node.children)
-    if (std::optional<State> below = data.step(*here, child.edge))
+    if (std::optional<State> below = tables->data.step(*here, child.edge))
       walk(child, *below, reached);
 }
 
 SmallVector<Entry *> Automaton::run(State controlState, const PathNode &tree) {
   DenseSet<State> reached;
   walk(tree, 0, reached);
-  SmallVector<Entry *> accepted;
+  SmallVector<unsigned> numbers;
   for (State state : reached)
-    for (unsigned number : byRarestPath.lookup({controlState, state}))
-      if (llvm::all_of(entries[number].paths, [&](State path) { return reached.contains(path); }))
-        accepted.push_back(&entries[number]);
-  llvm::sort(accepted);
-  return accepted;
+    for (unsigned number : tables->byRarestPath.lookup({controlState, state}))
+      if (llvm::all_of(tables->entries[number].paths,
+                       [&](State path) { return reached.contains(path); }))
+        numbers.push_back(number);
+  llvm::sort(numbers);
+  return llvm::map_to_vector(numbers, [&](unsigned number) { return entry(number); });
+}
+
+Entry *Automaton::entry(unsigned number) {
+  auto [position, isNew] = accepted.try_emplace(number);
+  Entry &entry = position->second;
+  if (isNew) {
+    entry.mlir = tables->entries[number].mlir;
+    for (const StoredAction &action : tables->entries[number].actions)
+      entry.actions.push_back({action, nullptr});
+  }
+  return &entry;
 }
 
 std::unique_ptr<Fragment> readPattern(func::FuncOp function) {

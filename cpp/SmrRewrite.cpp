@@ -158,7 +158,7 @@ private:
         visitInside(rest.front());
       rest = rest.drop_front(std::max<size_t>(taken, 1));
     }
-    std::optional<State> expression = automaton.control.step(0, expressionToken);
+    std::optional<State> expression = automaton.control().step(0, expressionToken);
     if (!expression || isa<ModuleOp>(block.getParentOp()))
       return;
     // Last to first, so that an expression is tried before its parts.
@@ -184,7 +184,7 @@ private:
     SmallVector<State> states;
     std::optional<State> state = 0;
     auto consume = [&](StringRef token) {
-      return (state = automaton.control.step(*state, token)).has_value();
+      return (state = automaton.control().step(*state, token)).has_value();
     };
     while (states.size() < statements.size() && controlTokens(statements[states.size()], consume))
       states.push_back(*state);

@@ -1,29 +1,38 @@
 """Decides which parts of a program to rewrite, whatever its language.
 
 Every loop is a candidate, with all that is inside it. So is every short run of statements, if some
-rule is more than one loop. All candidates are normalised and matched in one go. Of those that
+rule is more than one loop. Those that pass the sieve are normalised and matched. Of those that
 overlap, the one with the larger idioms wins, and on a tie the smaller one: a loop around an idiom
 stays as the user wrote it unless restructuring it finds something better.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Generic
-
-from mlir import ir
+from itertools import count, islice
+from typing import TYPE_CHECKING, Generic
 
 from pgc.source import Location
 from smr.ir.nodes import Block, If, Loop, Unsupported, Variable
-from smr.mlir.plugin import quoted, run_pass, source_location
-from smr.mlir.writer import Function, guarded_function, module_text
-from smr.normalise import NormalForm, normal_forms
+from smr.ir.sifting import may_match
+from smr.mlir.literals import quoted
+from smr.mlir.loading import load_bindings
 from smr.rules.pfa import Automaton
 from smr.sites import Site, Source
+
+if TYPE_CHECKING:
+    from mlir import ir
+
+    from smr.mlir.writer import Function
+    from smr.normalise import NormalForm
 
 # Room in a run of statements for temporaries, which the normal form drops.
 SPARE_STATEMENTS = 2
 SHORT_LOOP = 16
+# Candidates are matched this many at a time, so that those which fail give their memory back.
+BATCH = 500
 
 
 @dataclass(frozen=True)
@@ -102,31 +111,64 @@ def search(
     blocks: Sequence[list[Site[Source]]],
     lift: Lift[Source],
     automaton: Automaton,
-    context: ir.Context,
+    context: ir.Context | None = None,
     attributes: str = "",
 ) -> list[Candidate[Source]]:
     """The winners, in source order. `attributes` are for the module that the plugin sees."""
-    candidates: list[Candidate[Source]] = []
-    for run in (run for block in blocks for run in _runs(block, automaton)):
-        with suppress(Unsupported, RecursionError):
-            nest = lift([site.source for site in run])
-            procedure = f"smr.procedure = {quoted(nest.procedure)}"
-            for choice, form in enumerate(normal_forms(nest.block, may_allocate=nest.may_allocate)):
-                function = guarded_function(f"smr.{len(candidates)}", form, nest.results, procedure)
-                candidates.append(Candidate(run, choice, form, function))
-    if not candidates:
-        return []
-    module = ir.Module.parse(module_text((each.function for each in candidates), attributes), context)
-    run_pass("smr-plan", module.operation, automaton.path)
     ending: dict[Site[Source], list[Candidate[Source]]] = {}
-    for candidate, function in zip(candidates, module.body.operations, strict=False):
-        candidate.plan, candidate.module = function.operation, module
-        candidate.matches = [_match(entry) for entry in function.attributes["smr.matches"]]
-        ending.setdefault(candidate.sites[-1], []).append(candidate)
+    runs = (run for block in blocks for run in _runs(block, automaton))
+    candidates = (candidate for run in runs for candidate in _candidates(run, lift, automaton))
+    while batch := list(islice(candidates, BATCH)):
+        _plan(batch, automaton, context, attributes)
+        for candidate in batch:
+            if candidate.matches:
+                ending.setdefault(candidate.sites[-1], []).append(candidate)
     return [winner for block in blocks for winner in _best(block, ending)[1]]
 
 
+_numbers = count()
+
+
+def _candidates(
+    run: Sequence[Site[Source]], lift: Lift[Source], automaton: Automaton
+) -> Iterator[Candidate[Source]]:
+    with suppress(Unsupported, RecursionError):
+        nest = lift([site.source for site in run])
+        if not may_match(nest.block, automaton.sieve):
+            return
+        # Most files never get here, and need not wait for these.
+        from smr.mlir.writer import guarded_function
+        from smr.normalise import normal_forms
+
+        procedure = f"smr.procedure = {quoted(nest.procedure)}"
+        for choice, form in enumerate(normal_forms(nest.block, may_allocate=nest.may_allocate)):
+            yield Candidate(
+                run, choice, form, guarded_function(f"smr.{next(_numbers)}", form, nest.results, procedure)
+            )
+
+
+def _plan(
+    batch: list[Candidate[Source]], automaton: Automaton, context: ir.Context | None, attributes: str
+) -> None:
+    load_bindings()
+    from mlir import ir
+
+    from smr.mlir.plugin import run_pass, shared_context
+    from smr.mlir.writer import module_text
+
+    text = module_text((each.function for each in batch), attributes)
+    module = ir.Module.parse(text, context or shared_context())
+    run_pass("smr-plan", module.operation, automaton.path)
+    for candidate, function in zip(batch, module.body.operations, strict=False):
+        candidate.plan, candidate.module = function.operation, module
+        candidate.matches = [_match(entry) for entry in function.attributes["smr.matches"]]
+
+
 def _match(entry: ir.DictAttr) -> Match:
+    from mlir import ir
+
+    from smr.mlir.plugin import source_location
+
     location = source_location(ir.Location.from_attr(entry["location"], entry.context))
     return Match(
         entry["rule"].value,

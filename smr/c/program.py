@@ -18,15 +18,16 @@ from smr.c.lifter import Lifter
 from smr.c.scope import LOOPS, Scope
 from smr.c.sums import share_sums
 from smr.c.syntax import Kind, Node, Unit, presumed_location
+from smr.c.text import HAS_LOOP, lines_with
 from smr.ir.nodes import Block, Call, Do, Store, Unsupported
 from smr.ir.walk import nodes, statements
 from smr.silence import is_silenced
 from smr.sites import Site
 
 _LOOP_PRAGMAS = rb"omp|acc|GCC[ \t]+(?:ivdep|unroll|novector)|clang[ \t]+loop|(?:no)?unroll\w*"
-_PRAGMA = re.compile(rb"^[ \t]*#[ \t]*pragma[ \t]+((?:%s)\b.*)$" % _LOOP_PRAGMAS, re.MULTILINE)
+_PRAGMA = re.compile(rb"[ \t]*#[ \t]*pragma[ \t]+((?:%s)\b.*)" % _LOOP_PRAGMAS)
 # -g3 leaves definitions in the text, which libclang would expand a second time.
-_HIDDEN = re.compile(rb"^[ \t]*#[ \t]*(?:define|undef|pragma[ \t]+(?:%s))\b.*$" % _LOOP_PRAGMAS, re.MULTILINE)
+_DEFINITION = re.compile(rb"[ \t]*#[ \t]*(?:define|undef)\b.*")
 _LABELS = (Kind.CASE_STMT, Kind.DEFAULT_STMT, Kind.LABEL_STMT)
 _GAP = re.compile(rb"(?:\s|^#.*$)*+", re.MULTILINE)
 _PARALLEL_FOR = re.compile(
@@ -50,7 +51,6 @@ _GCC_NAMES = (
     "SMR_INDEX_TUPLE=template <class, size_t... smr_i> using smr_tuple = _Index_tuple<smr_i...>; "
     "using __type = __make_integer_seq<smr_tuple, size_t, _Num>",
 )
-HAS_LOOP = re.compile(rb"\b(?:for|while)\b")
 
 
 @dataclass(frozen=True)
@@ -117,15 +117,24 @@ def symbol_of(function: Node) -> str:
     )
 
 
+def _blanked(text: bytes, lines: list[re.Match[bytes]]) -> bytes:
+    result = bytearray(text)
+    for line in lines:
+        result[line.start() : line.end()] = b" " * len(line[0])
+    return bytes(result)
+
+
 class Program:
     def __init__(self, text: bytes, dialect: Dialect) -> None:
         self.text, self._dialect = text, dialect
-        self._pragmas = [Pragma(*match.span(), os.fsdecode(match[1])) for match in _PRAGMA.finditer(text)]
+        pragmas = list(lines_with(b"pragma", _PRAGMA, text))
+        self._pragmas = [Pragma(*match.span(), os.fsdecode(match[1])) for match in pragmas]
         # glibc leaves these types to gcc, which has them built in. Arithmetic on long double is never lifted.
         builtin_floats = () if b"typedef float _Float32;" in text else _GCC_FLOATS
         macros = (*builtin_floats, *_GCC_NAMES * dialect.is_cxx)
         flags = ["-undef", "-Wno-everything", *(f"-D{each}" for each in macros), *dialect.flags]
-        text = _HIDDEN.sub(lambda match: b" " * len(match[0]), text)
+        definitions = (line for word in (b"define", b"undef") for line in lines_with(word, _DEFINITION, text))
+        text = _blanked(text, [*pragmas, *definitions])
         text = templates.with_named_instances(text) if dialect.is_cxx else text
         for old, new in _GCC_SEQUENCES.items() if dialect.is_cxx else ():
             text = text.replace(old, new.ljust(len(old)))

@@ -6,14 +6,15 @@ import ctypes
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache, cached_property
-from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 from clang import cindex
 from clang.cindex import CursorKind as Kind
 
 from pgc.source import Location
+from smr.c.bindings import children_of, decoded, library, offset_of
+from smr.remembering import remembered
 
 __all__ = ["Kind", "Node", "Unit"]
 
@@ -36,59 +37,34 @@ _CASTS = (
 _DIRECTIVE = re.compile(rb"^[ \t]*#.*$", re.MULTILINE)
 
 
-@cache
-def _library() -> Any:
-    library = cindex.conf.lib
-    pointer, text = ctypes.c_void_p, ctypes.POINTER(cindex._CXString)
-    number = ctypes.POINTER(ctypes.c_uint)
-    for name, arguments, result in (
-        ("getCursorUnaryOperatorKind", [cindex.Cursor], ctypes.c_int),
-        ("getPresumedLocation", [cindex.SourceLocation, text, number, number], None),
-        ("isInvalidDeclaration", [cindex.Cursor], ctypes.c_uint),
-        ("Cursor_isFunctionInlined", [cindex.Cursor], ctypes.c_uint),
-        ("getCursorVisibility", [cindex.Cursor], ctypes.c_int),
-        ("getOffsetOfBase", [cindex.Cursor, cindex.Cursor], ctypes.c_longlong),
-        ("Cursor_Evaluate", [cindex.Cursor], pointer),
-        ("Cursor_getVarDeclInitializer", [cindex.Cursor], cindex.Cursor),
-        ("EvalResult_getKind", [pointer], ctypes.c_int),
-        ("EvalResult_getAsLongLong", [pointer], ctypes.c_longlong),
-        ("EvalResult_getAsDouble", [pointer], ctypes.c_double),
-        ("EvalResult_dispose", [pointer], None),
-    ):
-        function = getattr(library, f"clang_{name}")
-        function.argtypes, function.restype = arguments, result
-    return library
-
-
-def _spelling(string: Any) -> str:
-    """The bindings insist on UTF-8, which file names need not be."""
-    read = ctypes.CFUNCTYPE(ctypes.c_char_p, cindex._CXString)(("clang_getCString", _library()))
-    return (read(string) or b"").decode(errors="replace")
-
-
 def presumed_location(location: cindex.SourceLocation) -> Location:
     """The place that line markers give for `location`."""
     name, line, column = cindex._CXString(), ctypes.c_uint(), ctypes.c_uint()
-    _library().clang_getPresumedLocation(location, *map(ctypes.byref, (name, line, column)))
-    return Location(_spelling(name), line.value, column.value)
+    library().clang_getPresumedLocation(location, *map(ctypes.byref, (name, line, column)))
+    return Location(decoded(name), line.value, column.value)
 
 
 def is_invalid(declaration: cindex.Cursor) -> bool:
-    return bool(_library().clang_isInvalidDeclaration(declaration))
+    return bool(library().clang_isInvalidDeclaration(declaration))
 
 
 def is_inline(function: cindex.Cursor) -> bool:
-    return bool(_library().clang_Cursor_isFunctionInlined(function))
+    return bool(library().clang_Cursor_isFunctionInlined(function))
 
 
 def is_hidden(function: cindex.Cursor) -> bool:
     """Whether its visibility is hidden or protected."""
-    return _library().clang_getCursorVisibility(function) in (1, 2)
+    return library().clang_getCursorVisibility(function) in (1, 2)
 
 
 def offset_of_base(derived: cindex.Cursor, base: cindex.Cursor) -> int:
     """In bits, and negative if unknown."""
-    return int(_library().clang_getOffsetOfBase(derived, base))
+    return int(library().clang_getOffsetOfBase(derived, base))
+
+
+def _is_in_system_header(cursor: cindex.Cursor) -> bool:
+    clang = library()
+    return bool(clang.clang_Location_isInSystemHeader(clang.clang_getCursorLocation(cursor)))
 
 
 def _is_in_template(function: cindex.Cursor) -> bool:
@@ -112,7 +88,8 @@ class Unit:
     ) -> None:
         """For C++, `cxx` may put another node in the place of each."""
         self.text, self.name, self.is_cxx, self.lowered = text, name, cxx is not None, cxx
-        resources = str(files("clang") / "native" / "resource")
+        self._declarations: dict[bytes, cindex.Cursor] = {}
+        resources = str(Path(cindex.__file__).with_name("native") / "resource")
         arguments = [
             "-x",
             "c++" if cxx else "c",
@@ -127,7 +104,7 @@ class Unit:
     def errors(self) -> list[cindex.Diagnostic]:
         return [each for each in self._unit.diagnostics if each.severity >= cindex.Diagnostic.Error]
 
-    @cached_property
+    @remembered
     def declarations(self) -> list[cindex.Cursor]:
         """Those outside system headers, also in namespaces and classes."""
         found: list[cindex.Cursor] = []
@@ -136,10 +113,17 @@ class Unit:
         scopes = (Kind.NAMESPACE, Kind.LINKAGE_SPEC, Kind.FRIEND_DECL, *CLASSES) if self.is_cxx else ()
         kinds.update(kind.value for kind in scopes)
         while pending:
-            for cursor in pending.pop().get_children():
-                if cursor._kind_id in kinds and not cursor.location.is_in_system_header:
+            for cursor in children_of(pending.pop()):
+                if cursor._kind_id in kinds and not _is_in_system_header(cursor):
                     (pending if cursor.kind in scopes else found).append(cursor)
         return found
+
+    def declaration_behind(self, name: cindex.Cursor) -> cindex.Cursor | None:
+        """The same object for all its uses, because a cursor remembers its answers."""
+        found = library().clang_getCursorReferenced(name)
+        if (key := bytes(found)) not in self._declarations:
+            self._declarations[key] = cindex.Cursor.from_cursor_result(found, name)
+        return self._declarations[key]
 
     def functions(self) -> list[Node]:
         """The definitions outside system headers and templates."""
@@ -165,9 +149,9 @@ class Node:
     def __init__(self, cursor: cindex.Cursor, unit: Unit) -> None:
         self.cursor, self.unit, self.kind = cursor, unit, cursor.kind
 
-    @cached_property
+    @remembered
     def children(self) -> list[Node]:
-        children = [Node(child, self.unit) for child in self.cursor.get_children()]
+        children = [Node(child, self.unit) for child in children_of(self.cursor)]
         return list(map(self.unit.lowered, children)) if self.unit.lowered else children
 
     def recast(
@@ -184,59 +168,67 @@ class Node:
             yield (node := stack.pop())
             stack += reversed(node.children)
 
-    @cached_property
+    @remembered
     def type(self) -> cindex.Type:
-        return self.cursor.type.get_canonical()
+        clang = library()
+        type_ = clang.clang_getCanonicalType(clang.clang_getCursorType(self.cursor))
+        type_._tu = self.cursor._tu
+        return type_
 
-    @cached_property
+    @remembered
+    def _extent(self) -> cindex.SourceRange:
+        return library().clang_getCursorExtent(self.cursor)
+
+    @remembered
     def start(self) -> int:
-        return int(self.cursor.extent.start.offset)
+        return offset_of(self._extent.start)
 
-    @cached_property
+    @remembered
     def end(self) -> int:
-        return int(self.cursor.extent.end.offset)
+        return offset_of(self._extent.end)
 
     @property
     def text(self) -> str:
         return self.unit.spell(self.start, self.end)
 
-    @cached_property
+    @remembered
     def location(self) -> Location:
-        return presumed_location(self.cursor.extent.start)
+        return presumed_location(self._extent.start)
 
-    @cached_property
+    @remembered
     def operator(self) -> str | None:
         if self.kind == Kind.UNARY_OPERATOR:
-            return _UNARY[_library().clang_getCursorUnaryOperatorKind(self.cursor)]
+            return _UNARY[library().clang_getCursorUnaryOperatorKind(self.cursor)]
         if self.kind in (Kind.BINARY_OPERATOR, Kind.COMPOUND_ASSIGNMENT_OPERATOR):
-            return str(_BINARY[self.cursor.binary_operator.value])
+            return str(_BINARY[library().clang_getCursorBinaryOperatorKind(self.cursor)])
         return None
 
-    @cached_property
+    @remembered
     def variable(self) -> cindex.Cursor | None:
         """The variable that this node declares or names."""
-        declaration = self.cursor.referenced if self.kind == Kind.DECL_REF_EXPR else self.cursor
+        is_name = self.kind == Kind.DECL_REF_EXPR
+        declaration = self.unit.declaration_behind(self.cursor) if is_name else self.cursor
         # A structured binding is unexposed.
         kinds = (Kind.VAR_DECL, Kind.PARM_DECL, Kind.UNEXPOSED_DECL)
         return declaration if declaration and declaration.kind in kinds else None
 
-    @cached_property
+    @remembered
     def callee(self) -> cindex.Cursor | None:
         """The function that a call names."""
         if not self.unit.is_cxx and self.children[0].core.kind != Kind.DECL_REF_EXPR:
             return None
-        function = (self if self.unit.is_cxx else self.children[0].core).cursor.referenced
+        function = self.unit.declaration_behind((self if self.unit.is_cxx else self.children[0].core).cursor)
         if not function or function.kind not in FUNCTIONS:
             return None
         # libclang names `f` also for the outer call in `f()()`.
         return function if function.kind == Kind.CONSTRUCTOR or self._callee_position is not None else None
 
-    @cached_property
+    @remembered
     def _callee_position(self) -> int | None:
         """Among the children. That of an operator may follow the first operand."""
         for position, child in enumerate(self.children[:2]):
             if child.core.kind in (Kind.DECL_REF_EXPR, Kind.MEMBER_REF_EXPR):
-                named = child.core.cursor.referenced
+                named = self.unit.declaration_behind(child.core.cursor)
                 if (
                     named
                     and named.kind in FUNCTIONS
@@ -263,7 +255,7 @@ class Node:
         first = self.children[0] if self.children else None
         return first if first and first.kind.is_expression() and first.start == self.start else None
 
-    @cached_property
+    @remembered
     def is_cast(self) -> bool:
         """Written or not. One to a reference reads the same bytes as another type, and does not count."""
         if self.kind not in _CASTS:
@@ -275,7 +267,7 @@ class Node:
         head = self.unit.spell(self.start, operand.start)
         return operand.kind.is_expression() and not re.search("&|decltype", "".join([head, *names]))
 
-    @cached_property
+    @remembered
     def has_plain_condition(self) -> bool:
         """Whether an `if` has a condition and nothing else between its parentheses."""
         return not self.unit.is_cxx or (
@@ -284,13 +276,13 @@ class Node:
             and self.unit.spell(self.children[0].end, self.children[1].start).strip() == ")"
         )
 
-    @cached_property
+    @remembered
     def is_implicit_cast(self) -> bool:
         # Other unexposed expressions, such as va_arg, have tokens of their own.
         return bool(
             self.kind == Kind.UNEXPOSED_EXPR
             and len(self.children) == 1
-            and self.cursor.extent == self.children[0].cursor.extent
+            and self._extent == self.children[0]._extent
         )
 
     @property
@@ -312,19 +304,19 @@ class Node:
         return self.children[0].core if self.kind == Kind.PAREN_EXPR or self.is_implicit_cast else self
 
     def constant(self) -> int | float | None:
-        library = _library()
-        if not (result := library.clang_Cursor_Evaluate(self.cursor)):
+        clang = library()
+        if not (result := clang.clang_Cursor_Evaluate(self.cursor)):
             return None
-        read = {1: library.clang_EvalResult_getAsLongLong, 2: library.clang_EvalResult_getAsDouble}
-        kind = library.clang_EvalResult_getKind(result)
+        read = {1: clang.clang_EvalResult_getAsLongLong, 2: clang.clang_EvalResult_getAsDouble}
+        kind = clang.clang_EvalResult_getKind(result)
         value = read[kind](result) if kind in read else None
-        library.clang_EvalResult_dispose(result)
+        clang.clang_EvalResult_dispose(result)
         return value
 
     def initializer(self) -> Node | None:
-        cursor = _library().clang_Cursor_getVarDeclInitializer(self.cursor)
+        cursor = library().clang_Cursor_getVarDeclInitializer(self.cursor)
         return next(
-            (child for child in self.children if _library().clang_equalCursors(child.cursor, cursor)), None
+            (child for child in self.children if library().clang_equalCursors(child.cursor, cursor)), None
         )
 
     def for_parts(self) -> list[Node | None]:

@@ -1,18 +1,25 @@
 """Finds the nests of a C or C++ file that rules take."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
-from smr.c import rows
+from smr.c.inputs import Rows
 from smr.c.memory import ELSEWHERE
 from smr.c.program import Program, Statement, symbol_of
+from smr.c.sifting import sifted_sites
 from smr.c.surroundings import hoisted_declarations
 from smr.c.syntax import Kind
 from smr.ir.nodes import Unsupported
-from smr.mlir.plugin import new_context, quoted
+from smr.ir.sifting import may_match
+from smr.ir.walk import nodes
+from smr.mlir.literals import quoted
+from smr.mlir.loading import load_bindings
 from smr.rules.pfa import Automaton
 from smr.search import Candidate, Match, Nest, search
 
 
+# smr-cc asks before it loads what `rewrite` needs, and that asks again.
+@lru_cache(maxsize=1)
 def find_winners(program: Program, automaton: Automaton) -> list[Candidate[Statement]]:
     """A nest over row pointers may hold other winners, which serve when its rows do not."""
     program.definitions.kept = automaton.calls
@@ -23,8 +30,9 @@ def find_winners(program: Program, automaton: Automaton) -> list[Candidate[State
             raise Unsupported("a declaration in a template cannot move")
         nest = Nest(program.lift(run), run[0].procedure.symbol, may_allocate=True)
         hoisted_declarations(run)
-        if rows.tables_in(nest.block):
-            over_rows.update({run[0]: nest} if len(run) == 1 else {})
+        if any(isinstance(node, Rows) for node in nodes(nest.block)):
+            if len(run) == 1 and may_match(nest.block, automaton.sieve):
+                over_rows[run[0]] = nest
             raise Unsupported("it reads pointers from memory")
         return nest
 
@@ -33,11 +41,17 @@ def find_winners(program: Program, automaton: Automaton) -> list[Candidate[State
             raise Unsupported("it needs no table of rows")
         return over_rows[run[0]]
 
-    names = ", ".join(quoted(symbol_of(function)) for function in program.functions)
-    sites, context = program.sites(only_loops=automaton.single_loops), new_context()
-    defined = f"smr.defined = [{names}]"
-    plain = list(filter(_has_own_match, search(sites, lift, automaton, context, defined)))
-    found = search(sites, lifted_over_rows, automaton, context, defined) if over_rows else []
+    sites = (
+        sifted_sites(program, automaton.sieve) if automaton.single_loops else program.sites(only_loops=False)
+    )
+    defined = f"smr.defined = [{', '.join(quoted(symbol_of(function)) for function in program.functions)}]"
+    plain = list(filter(_has_own_match, search(sites, lift, automaton, attributes=defined)))
+    if not over_rows:
+        return plain
+    load_bindings()
+    from smr.c import rows
+
+    found = search(sites, lifted_over_rows, automaton, attributes=defined)
     winners = list(plain)
     for outer in filter(_has_own_match, found):
         start, end = _span(outer)

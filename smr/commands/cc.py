@@ -1,7 +1,7 @@
 """smr-cc: a compiler launcher that rewrites idioms on the way.
 
-The user's command always runs first, as it is, so its diagnostics, dependency files and status are
-the real ones. Meanwhile a child process looks for idioms. If it finds any, a second, quiet run
+The user's command always runs, as it is, so its diagnostics, dependency files and status are the
+real ones. Meanwhile a child process looks for idioms. If it finds any, a second, quiet run
 replaces the output with that of the patched text.
 """
 
@@ -10,18 +10,16 @@ import signal
 import subprocess
 import sys
 from argparse import Namespace
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
+from contextlib import suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
-from pgc.command import exit_status
+from pgc.command import exit_status, write_output
 from pgc.source import FileError, Location, SourceError, report
 from smr.commands.options import launcher_options, settings_from
 from smr.launcher.arguments import Command
 from smr.launcher.blas import link_flags
-from smr.launcher.running import SECONDS_PER_FILE, LauncherError, run_quietly
+from smr.launcher.running import SECONDS_PER_FILE, LauncherError, collect_rarely, run_quietly
 from smr.settings import Settings
 
 if TYPE_CHECKING:
@@ -68,13 +66,16 @@ def _launch(options: Namespace) -> int:
     # A Fortran file may use a module that this very command writes.
     if len(sources) > 1 and any(each.is_fortran for each in command.arguments) and _status(original):
         return _status(original)
+    # The compiler need not wait for these.
+    from tempfile import TemporaryDirectory
+
+    from smr.launcher.child import Child
+
     try:
-        # In a child, because libclang and MLIR end the process when they fail.
         with (
             TemporaryDirectory(prefix="smr-") as folder,
-            ProcessPoolExecutor(1, get_context("fork")) as child,
+            Child(lambda: _search(command, settings, Path(folder))) as search,
         ):
-            search = child.submit(_search, command, settings, Path(folder))
             if status := _status(original):
                 return status
             _finish(command, search.result(), libraries, words, settings)
@@ -84,6 +85,7 @@ def _launch(options: Namespace) -> int:
 
 
 def _search(command: Command, settings: Settings, folder: Path) -> "Outcome":
+    collect_rarely()
     from smr.launcher.patching import patch_sources
 
     def give_up(*_: object) -> None:
@@ -93,7 +95,7 @@ def _search(command: Command, settings: Settings, folder: Path) -> "Outcome":
     signal.signal(signal.SIGALRM, give_up)
     signal.alarm(SECONDS_PER_FILE * len(command.sources))
     try:
-        return patch_sources(command, settings, folder)
+        outcome = patch_sources(command, settings, folder)
     except SourceError:
         raise
     except Exception as error:
@@ -101,6 +103,12 @@ def _search(command: Command, settings: Settings, folder: Path) -> "Outcome":
         raise LauncherError(str(error) or type(error).__name__) from None
     finally:
         signal.alarm(0)
+    if outcome.patched and command.only_object:
+        # While the original still compiles. After a failure, the run that follows it says why.
+        with suppress(LauncherError, OSError):
+            run_quietly(command.with_patches(outcome.patched, folder / "patched.o"))
+            outcome.object_file = folder / "patched.o"
+    return outcome
 
 
 def _finish(
@@ -114,16 +122,23 @@ def _finish(
         report(SourceError(location or Location("<unknown>", 1, 1), f"matches rule '{rule}'"), "remark")
     if not outcome.patched:
         return
-    try:
-        run_quietly(command.with_patches(outcome.patched) + libraries)
-    except (LauncherError, OSError) as error:
-        # The failed run has taken the first run's output with it.
-        run_quietly(words + libraries)
-        raise LauncherError(f"the rewritten code does not build:\n{error}") from None
+    if outcome.object_file:
+        write_output(command.only_object, [outcome.object_file.read_bytes()])
+    else:
+        _run_again(command.with_patches(outcome.patched) + libraries, words + libraries)
     for location, rule in outcome.replaced if settings.remarks else ():
         report(
             SourceError(location or Location("<unknown>", 1, 1), f"replaced by rule '{rule}' [smr]"), "remark"
         )
+
+
+def _run_again(patched: list[str], original: list[str]) -> None:
+    try:
+        run_quietly(patched)
+    except (LauncherError, OSError) as error:
+        # The failed run has taken the first run's output with it.
+        run_quietly(original)
+        raise LauncherError(f"the rewritten code does not build:\n{error}") from None
 
 
 def _own_failure(error: Exception, source: str) -> int:

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from operator import ge
 
 from smr.fortran.program import Lifted, Program
 from smr.fortran.structure import Node
-from smr.mlir.plugin import new_context, quoted
+from smr.mlir.literals import quoted
 from smr.rules.pfa import Automaton
 from smr.search import Candidate, Match, Nest, search
 from smr.sites import Site
@@ -14,6 +15,8 @@ from smr.sites import Site
 Winner = tuple[Candidate[Node], Lifted]
 
 
+# smr-cc asks before it loads what `rewrite` needs, and that asks again.
+@lru_cache(maxsize=1)
 def find_winners(program: Program, automaton: Automaton) -> tuple[list[Winner], list[Match]]:
     """Those that are worth replacing, and the matches of all."""
     winners = _search(program, program.sites(), automaton, strided=False)
@@ -31,7 +34,7 @@ def _search(
         return Nest(lifted[tuple(run)].block, program.link_name(run[0]))
 
     defined = f"smr.defined = [{', '.join(map(quoted, program.defined))}]"
-    winners = search(blocks, lift, automaton, new_context(), defined)
+    winners = search(blocks, lift, automaton, attributes=defined)
     return [(each, lifted[tuple(site.source for site in each.sites)]) for each in winners]
 
 

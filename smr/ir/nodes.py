@@ -7,10 +7,27 @@ The normaliser turns those into `Loop`s and `Index` polynomials.
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from functools import cached_property
+from typing import ClassVar, TypeVar
+from weakref import WeakValueDictionary
 
 from pgc.source import Location
 from smr.ir.polynomial import Polynomial
+from smr.remembering import remembered
+
+_Class = TypeVar("_Class", bound=type)
+
+
+def _hashed_once(kind: _Class) -> _Class:
+    """Expressions are keys all the time, and hashing one walks all of it."""
+    compute = kind.__hash__
+
+    def known_hash(node: object) -> int:
+        if (value := node.__dict__.get("_hash")) is None:
+            value = node.__dict__["_hash"] = compute(node)  # type: ignore[call-arg]
+        return value
+
+    kind.__hash__ = known_hash  # type: ignore[assignment,method-assign]
+    return kind
 
 
 class Unsupported(Exception):
@@ -59,23 +76,26 @@ class Counter:
         return "i"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Widened:
-    """A symbol of a polynomial: an integer that is fixed for the whole nest, extended to 64 bits."""
+    """A symbol of a polynomial: an integer that is fixed for the whole nest, extended to 64 bits.
+
+    Equal ones are one object, because arithmetic on polynomials hashes and compares symbols all the time.
+    """
 
     value: Expression
     unsigned: bool
+    _known: ClassVar[WeakValueDictionary[object, Widened]] = WeakValueDictionary()
+
+    def __new__(cls, value: Expression, unsigned: bool) -> Widened:
+        return cls._known.setdefault((value, unsigned), super().__new__(cls))
 
     def __repr__(self) -> str:
+        return self._text
+
+    @remembered
+    def _text(self) -> str:
         return repr(self.value)
-
-    def __hash__(self) -> int:
-        return self._hash
-
-    @cached_property
-    def _hash(self) -> int:
-        """Arithmetic on polynomials hashes their symbols all the time."""
-        return hash((self.value, self.unsigned))
 
 
 @dataclass(frozen=True)
@@ -87,6 +107,7 @@ class View:
     dimensions: tuple[tuple[Polynomial, Polynomial], ...]
 
 
+@_hashed_once
 @dataclass(frozen=True)
 class Element:
     base: Variable
@@ -118,6 +139,7 @@ class Constant:
         return self.literal
 
 
+@_hashed_once
 @dataclass(frozen=True)
 class Load:
     place: Place
@@ -130,6 +152,7 @@ class Load:
         return self.place.type
 
 
+@_hashed_once
 @dataclass(frozen=True)
 class Op:
     """An MLIR op with one result, no regions and no effects."""

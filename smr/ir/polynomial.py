@@ -11,22 +11,32 @@ Monomial = tuple[Hashable, ...]
 class Polynomial:
     """An immutable sum of products of symbols. Any hashable object can be a symbol."""
 
-    __slots__ = ("_hash", "terms")
+    __slots__ = ("_hash", "_ordered", "terms")
 
     def __init__(self, terms: Iterable[tuple[Monomial, int]] = ()) -> None:
         sums: dict[Monomial, int] = {}
         for monomial, coefficient in terms:
             key = tuple(sorted(monomial, key=hash)) if len(monomial) > 1 else monomial
             sums[key] = sums.get(key, 0) + coefficient
-        self.terms = {monomial: coefficient for monomial, coefficient in sums.items() if coefficient}
+        self.terms = {key: value for key, value in sums.items() if value} if 0 in sums.values() else sums
         self._hash: int | None = None
+        self._ordered: list[tuple[list[Hashable], int]] | None = None
+
+    @staticmethod
+    def _from(terms: dict[Monomial, int]) -> Polynomial:
+        """For terms that are already sorted, and not zero."""
+        result = object.__new__(Polynomial)
+        result.terms, result._hash, result._ordered = terms, None, None
+        return result
 
     @staticmethod
     def of(value: Hashable) -> Polynomial:
         """An integer as a constant, and anything else as a symbol."""
         if isinstance(value, Polynomial):
             return value
-        return Polynomial([((), value) if isinstance(value, int) else ((value,), 1)])
+        if isinstance(value, int):
+            return Polynomial._from({(): int(value)} if value else {})
+        return Polynomial._from({(value,): 1})
 
     @property
     def constant(self) -> int | None:
@@ -51,8 +61,12 @@ class Polynomial:
 
     def ordered_terms(self) -> list[tuple[list[Hashable], int]]:
         """The terms in an order that is the same in every run, with the constant last."""
-        terms = [(sorted(monomial, key=str), coefficient) for monomial, coefficient in self.terms.items()]
-        return sorted(terms, key=lambda term: (not term[0], term[1] < 0, list(map(str, term[0]))))
+        if self._ordered is None:
+            terms = [(sorted(monomial, key=str), coefficient) for monomial, coefficient in self.terms.items()]
+            if len(terms) > 1:
+                terms.sort(key=lambda term: (not term[0], term[1] < 0, list(map(str, term[0]))))
+            self._ordered = terms
+        return self._ordered
 
     def substitute(self, values: Mapping[Hashable, Polynomial]) -> Polynomial:
         if not self.mentions(values):
@@ -74,28 +88,40 @@ class Polynomial:
         self, chosen: Callable[[Hashable], bool]
     ) -> tuple[Polynomial, dict[Hashable, Polynomial]] | None:
         """The part free of the chosen symbols, and the coefficient of each; None if not linear."""
-        groups: dict[Hashable, list[tuple[Monomial, int]]] = {}
+        groups: dict[Hashable, dict[Monomial, int]] = {None: {}}
         for monomial, coefficient in self.terms.items():
-            found = [symbol for symbol in monomial if chosen(symbol)]
-            if len(found) > 1:
+            if not (found := list(filter(chosen, monomial))):
+                groups[None][monomial] = coefficient
+            elif len(found) > 1:
                 return None
-            rest = tuple(symbol for symbol in monomial if not chosen(symbol))
-            groups.setdefault(found[0] if found else None, []).append((rest, coefficient))
-        free = Polynomial(groups.pop(None, ()))
-        return free, {symbol: Polynomial(terms) for symbol, terms in groups.items()}
+            else:
+                at = monomial.index(found[0])
+                groups.setdefault(found[0], {})[monomial[:at] + monomial[at + 1 :]] = coefficient
+        free = Polynomial._from(groups.pop(None))
+        return free, {symbol: Polynomial._from(terms) for symbol, terms in groups.items()}
+
+    def _plus(self, other: Polynomial | int, sign: int) -> Polynomial:
+        terms = self.terms.copy()
+        for monomial, coefficient in Polynomial.of(other).terms.items():
+            if total := terms.get(monomial, 0) + sign * coefficient:
+                terms[monomial] = total
+            else:
+                del terms[monomial]
+        return Polynomial._from(terms)
 
     def __add__(self, other: Polynomial | int) -> Polynomial:
-        return Polynomial([*self.terms.items(), *Polynomial.of(other).terms.items()])
+        return self._plus(other, 1)
 
     def __sub__(self, other: Polynomial | int) -> Polynomial:
-        return Polynomial([*self.terms.items(), *((a, -x) for a, x in Polynomial.of(other).terms.items())])
+        return self._plus(other, -1)
 
     def __neg__(self) -> Polynomial:
         return self * -1
 
     def __mul__(self, other: Polynomial | int) -> Polynomial:
-        right = Polynomial.of(other).terms.items()
-        return Polynomial((a + b, x * y) for a, x in self.terms.items() for b, y in right)
+        if isinstance(other, int):
+            return Polynomial._from({a: x * other for a, x in self.terms.items()} if other else {})
+        return Polynomial([(a + b, x * y) for a, x in self.terms.items() for b, y in other.terms.items()])
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Polynomial) and self.terms == other.terms

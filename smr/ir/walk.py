@@ -56,6 +56,12 @@ _FIELDS: dict[type, tuple[str, ...]] = {
     Expect: ("value",),
     Apart: ("first", "second"),
 }
+_BLOCKS: dict[type, tuple[str, ...]] = {
+    If: ("body", "otherwise"),
+    While: ("prelude", "body"),
+    Loop: ("body",),
+}
+_EVERYTHING, _OUTSIDE_POLYNOMIALS = "_nodes", "_outer_nodes"
 
 
 def children(node: object) -> list[Any]:
@@ -66,13 +72,37 @@ def children(node: object) -> list[Any]:
     return [getattr(node, name) for name in _FIELDS.get(type(node), ())]
 
 
-def nodes(root: object, below: Callable[[Any], list[Any]] = children) -> Iterator[Any]:
+def nodes(root: object, below: Callable[[Any], list[Any]] | None = None) -> Iterator[Any]:
     """Everything in `root`, parents first, down to variables and the symbols of polynomials."""
+    return _pruned(root, below) if below else iter(_flat(root, _EVERYTHING))
+
+
+def _pruned(root: object, below: Callable[[Any], list[Any]]) -> Iterator[Any]:
     stack = [root]
     while stack:
         node = stack.pop()
         yield node
         stack += reversed(below(node))
+
+
+def _flat(root: Any, memo: str) -> list[Any]:
+    """Nodes never change and steps share most of them, so each remembers what is below it."""
+    kind, result = type(root), [root]
+    if kind in _FIELDS:
+        if (below := (known := root.__dict__).get(memo)) is None:
+            below = []
+            for name in _FIELDS[kind]:
+                below += _flat(known[name], memo)
+            known[memo] = below
+        result += below
+    elif kind is tuple or (kind is Polynomial and memo is _EVERYTHING):
+        for child in root if kind is tuple else children(root):
+            result += _flat(child, memo)
+    return result
+
+
+def _outside_polynomials(root: object, kind: type[Node]) -> list[Node]:
+    return [node for node in _flat(root, _OUTSIDE_POLYNOMIALS) if type(node) is kind]
 
 
 def rebuilt(root: Node, change: Callable[[Any], Any]) -> Node:
@@ -82,7 +112,8 @@ def rebuilt(root: Node, change: Callable[[Any], Any]) -> Node:
         items = tuple([rebuilt(item, change) for item in root])
         return root if all(map(is_, items, root)) else items  # type: ignore[return-value]
     for name in _FIELDS.get(type(root), ()):
-        if (child := rebuilt(getattr(root, name), change)) is not getattr(root, name):
+        old = getattr(root, name)
+        if (child := rebuilt(old, change)) is not old:
             node = replace(node, **{name: child})
     return change(node)  # type: ignore[no-any-return]
 
@@ -98,8 +129,8 @@ def with_values(root: Node, values: dict[Hashable, Polynomial]) -> Node:
 def statements(block: Block) -> Iterator[Statement]:
     for statement in block:
         yield statement
-        for name in ("prelude", "body", "otherwise"):
-            yield from statements(getattr(statement, name, ()))
+        for name in _BLOCKS.get(type(statement), ()):
+            yield from statements(getattr(statement, name))
 
 
 def with_blocks(statement: Statement, change: Callable[[Block], Block]) -> Statement:
@@ -131,16 +162,12 @@ def acts(block: Block) -> bool:
 
 
 def polynomials(root: object) -> list[Polynomial]:
-    return [node for node in nodes(root, _outside_polynomials) if isinstance(node, Polynomial)]
-
-
-def _outside_polynomials(node: object) -> list[Any]:
-    return [] if isinstance(node, Polynomial) else children(node)
+    return _outside_polynomials(root, Polynomial)
 
 
 def reads(root: object) -> list[Place]:
     """Leaves out what subscripts and extents read, which the guard has shown never to change."""
-    return [node.place for node in nodes(root, _outside_polynomials) if isinstance(node, Load)]
+    return [node.place for node in _outside_polynomials(root, Load)]
 
 
 def writes(block: Block) -> list[Place]:
@@ -152,4 +179,4 @@ def base_of(place: Place) -> Variable:
 
 
 def has_calls(root: object) -> bool:
-    return any(isinstance(node, Call) for node in nodes(root, _outside_polynomials))
+    return Call in map(type, _flat(root, _OUTSIDE_POLYNOMIALS))

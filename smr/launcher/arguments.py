@@ -66,6 +66,14 @@ _FOR_LIBCLANG = (
     "-fno-operator-names",
     "-fno-access-control",
 )
+# Other flags may write more files, or put the name of the output into it.
+_ONLY_SHAPES_OBJECT = re.compile(
+    r"-c|-w|-ansi|-pipe|-pthread|-pedantic.*|-g(?:gdb|dwarf)?-?\d?|-(?:[DUIOMix]|o(?!bj|pt|rder)|std=|m(?!llvm|mlir)|W(?!a,)).*"
+    r"|-f(?:no-.*|[pP][iI][cCeE]|(?:fast|unsafe|finite)-math.*|openmp.*|unroll.*|tree-vectorize|visibility.*|common"
+    r"|exceptions|permissive|wrapv|strict-aliasing|omit-frame-pointer|(?:function|data)-sections|(?:un)?signed-char"
+    r"|stack-(?:protector.*|clash-protection)|cf-protection.*|fp-contract=.*|\w+-prefix-map=.*|asynchronous-unwind-tables"
+    r"|color-diagnostics|diagnostics-color.*)"
+)
 _FOR_LINKER_PROBE = (
     "-m32",
     "-mx32",
@@ -115,6 +123,7 @@ class Command:
     def __init__(self, words: Sequence[str]) -> None:
         first = next((n for n, word in enumerate(words) if Path(word).name not in _WRAPPERS), 0)
         self.compiler = words[first]
+        self._cache = [word for word in words[:first] if Path(word).name == "ccache"]
         self.arguments: list[Argument] = []
         language, rest = "none", _expanded(words[first + 1 :])
         for word in rest:
@@ -155,6 +164,21 @@ class Command:
     def links(self) -> bool:
         only_headers = all(each.is_header for each in self.arguments if each.language)
         return self.generates_code and not only_headers and not _NO_LINK.intersection(self.flags)
+
+    @property
+    def only_object(self) -> Path | None:
+        """The object that it makes of one C or C++ file, if that can as well be made under another name."""
+        inputs, outputs = [each for each in self.arguments if each.language], self.values("-o")
+        is_plain = all(map(_ONLY_SHAPES_OBJECT.fullmatch, filter(None, self.flags)))
+        if (
+            not is_plain
+            or "-c" not in self.flags
+            or len(inputs) != 1
+            or outputs[1:]
+            or not self.dialect(inputs[0])
+        ):
+            return None
+        return Path(outputs[0] if outputs else Path(inputs[0].words[0]).with_suffix(".o").name)
 
     @property
     def forbidding_flag(self) -> str | None:
@@ -222,10 +246,10 @@ class Command:
     def preprocessing(self, *inputs: str, language: str | None = "c") -> list[str]:
         return [self.compiler, *self.options, "-w", "-E", *(["-x", language] if language else []), *inputs]
 
-    def with_patches(self, patched: Mapping[int, Path]) -> list[str]:
+    def with_patches(self, patched: Mapping[int, Path], output: Path | None = None) -> list[str]:
         """The same job, quietly, with preprocessed files in the place of some sources."""
-        words = [self.compiler]
-        dropped = (*_SIDE_OUTPUTS, "-finput-charset")
+        words = [*self._cache, self.compiler]
+        dropped = (*_SIDE_OUTPUTS, "-finput-charset", *(["-o"] if output else []))
         fortran = [copy for position, copy in patched.items() if self.arguments[position].is_fortran]
         preprocesses = [flag for flag in self.flags if flag in ("-cpp", "-nocpp")][-1:] == ["-cpp"]
         for position, each in enumerate(self.arguments):
@@ -241,4 +265,4 @@ class Command:
         if fortran:
             # The first run has written the modules. This one reads those, and its own are thrown away.
             words += [*(f"-I{each}" for each in self.values(*_MODULE_FOLDER)), f"-J{fortran[0].parents[1]}"]
-        return [*words, "-w"]
+        return [*words, *(["-o", str(output)] if output else []), "-w"]

@@ -1,35 +1,37 @@
 """Makes the patched copies of a command's sources."""
 
+from __future__ import annotations
+
 import os
-import platform
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pgc.source import FileError, Location, SourceError
-from smr.c.program import HAS_LOOP, Dialect, Program
+from smr.c.text import lines_with, may_match
 from smr.launcher.arguments import Command
 from smr.launcher.blas import Blas, find_blas, is_routine
 from smr.launcher.running import LauncherError, LeftAlone, check_size, run_quietly
 from smr.rules.pfa import Automaton, SourceText
 from smr.rules.selection import selected
 from smr.settings import Settings
-from smr.sites import loops_in
+from smr.sieve import Sieve
 
-_STRICT_FLOATS = re.compile(
-    rb"^[ \t]*#[ \t]*pragma\b.*(?:FENV_ACCESS\s+ON|FENV_ROUND|fp\s+exceptions|float_control|-math|-nans)"
-    rb"|optimize_*\s*\([^)]*(?:(?:rounding|trapping)-math|signaling-nans)",
-    re.MULTILINE,
-)
+if TYPE_CHECKING:
+    from smr.c.program import Program
+
+_PRAGMA = re.compile(rb"[ \t]*#[ \t]*pragma\b.*")
+_STRICT_PRAGMA = re.compile(rb"FENV_ACCESS\s+ON|FENV_ROUND|fp\s+exceptions|float_control|-math|-nans")
+_STRICT_ATTRIBUTE = re.compile(rb"optimize_*\s*\([^)]*(?:(?:rounding|trapping)-math|signaling-nans)")
 _UNEXPANDED_PRAGMA = re.compile(
     rb"^[ \t]*#[ \t]*pragma[ \t]+"
     rb"(?!omp|acc|message|STDC|(?:GCC|clang) (?:diagnostic|visibility|target|p\w+_options))\w+(.*)",
     re.MULTILINE,
 )
 _WRAPPING = re.compile(rb"optimize_*\s*\(?[^)\n]*(?:wrapv|no-strict-overflow)")
-_MARKER = re.compile(rb'\n# \d+ ".*"([ \d]*)(?=\n)')
 _MODULES = re.compile(rb"\n(?:export )?(?:module|import)\b[^\n=(]*;")
 _APPENDED = b"typedef int smr_appended_text;"
 
@@ -44,22 +46,30 @@ class Outcome:
     """Of the files that could not be read."""
     left: list[SourceError] = field(default_factory=list)
     """Of the files that must stay as they are."""
+    object_file: Path | None = None
+    """If the only patched file has been compiled already."""
 
 
 def read_program(
-    command: Command, source: str, language: str = "c", *, only_loops: bool = False
+    command: Command,
+    source: str,
+    language: str = "c",
+    *,
+    only_loops: bool = False,
+    sieve: Sieve | None = None,
 ) -> Program | None:
-    """None if `only_loops` are wanted and there are none. Raises LeftAlone."""
+    """None if `only_loops` are wanted, and plainly none would pass the `sieve`. Raises LeftAlone."""
     text = run_quietly(command.preprocessing(source, language=language))
-    if language == "c++" and only_loops and not _has_own_loops(text):
+    if only_loops and not may_match(text, sieve or Sieve()):
         return None
     check_size(text)
     if language == "c++" and _MODULES.search(text):
         raise LeftAlone("it uses C++ modules")
-    if _STRICT_FLOATS.search(text):
+    pragmas = b"\n".join(line[0] for line in lines_with(b"pragma", _PRAGMA, text))
+    if _STRICT_PRAGMA.search(pragmas) or _STRICT_ATTRIBUTE.search(text):
         raise LeftAlone("a pragma or an attribute in it asks for strict floating point")
     # A compiler may leave the macros in a pragma for later, when their definitions are gone.
-    if words := {word for line in _UNEXPANDED_PRAGMA.findall(text) for word in re.findall(rb"\w+", line)}:
+    if words := {word for line in _UNEXPANDED_PRAGMA.findall(pragmas) for word in re.findall(rb"\w+", line)}:
         definitions = run_quietly(command.preprocessing("-dD", source, language=language))
         if words.intersection(re.findall(rb"^#define (\w+)", definitions, re.MULTILINE)):
             raise LeftAlone("a pragma in it uses a macro")
@@ -68,20 +78,15 @@ def read_program(
     )
     threaded = any(map(command.is_on, ("openmp", "openmp-simd", "openacc")))
     flags = command.libclang_flags(language)
+    from smr.c.program import Dialect, Program  # loads libclang, which many files never need
+
     return Program(text, Dialect(flags, wrapping, threaded, command.is_interposable, language == "c++"))
-
-
-def _has_own_loops(text: bytes) -> bool:
-    """Outside system headers, which take long to parse."""
-    first, *rest = _MARKER.split(text)
-    own = (piece for flags, piece in zip(rest[::2], rest[1::2], strict=True) if b"3" not in flags)
-    return any(map(HAS_LOOP.search, (first, *own)))
 
 
 def patch_sources(command: Command, settings: Settings, folder: Path) -> Outcome:
     outcome = Outcome()
     # libclang reads the text with this machine's types.
-    if not run_quietly([*command.target_command, "-dumpmachine"]).startswith(platform.machine().encode()):
+    if not run_quietly([*command.target_command, "-dumpmachine"]).startswith(os.uname().machine.encode()):
         return outcome
 
     @cache
@@ -118,8 +123,14 @@ def _patch_c(
 ) -> None:
     source = command.arguments[position].words[0]
     language = str(command.dialect(command.arguments[position]))
-    program = read_program(command, source, language, only_loops=automaton.single_loops)
-    if not program or (automaton.single_loops and not any(map(loops_in, program.sites(only_loops=True)))):
+    program = read_program(
+        command, source, language, only_loops=automaton.single_loops, sieve=automaton.sieve
+    )
+    if not program:
+        return
+    from smr.c.winners import find_winners
+
+    if not find_winners(program, automaton):
         return
     from smr.c.rewrite import rewrite  # loads MLIR, which most files never need
 
@@ -146,12 +157,13 @@ def _patch_fortran(
     checking: bool,
 ) -> None:
     from smr.fortran.source import Unreadable  # C files need none of this, nor fparser
+    from smr.fortran.winners import find_winners
     from smr.launcher import fortran
 
     path, flang = Path(command.arguments[position].words[0]), fortran.is_flang(command)
     try:
         program = fortran.read_fortran(command, path, flang)
-        if automaton.single_loops and not any(map(loops_in, program.sites())):
+        if not any(find_winners(program, automaton)):
             return
         from smr.fortran.rewrite import rewrite
 

@@ -1,5 +1,6 @@
 """Runs the compiler for smr-cc's own purposes."""
 
+import gc
 import os
 import subprocess
 
@@ -13,6 +14,12 @@ class LauncherError(Exception):
 
 class LeftAlone(Exception):
     """A file must not be rewritten. The message says why."""
+
+
+def collect_rarely() -> None:
+    """For a process that only searches. Its trees live long, and looking through them is in vain."""
+    gc.freeze()
+    gc.set_threshold(200_000)
 
 
 def check_size(text: bytes) -> None:

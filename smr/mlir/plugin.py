@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +14,8 @@ from mlir import _mlir_libs, ir
 from mlir.passmanager import PassManager
 
 from pgc.source import FileError, Location, SourceError
+from smr.installed import installed_file
+from smr.mlir.literals import quoted as quoted
 
 path: Path | None = None
 """Where the plugin is, if not in the package."""
@@ -24,7 +25,7 @@ path: Path | None = None
 def _library() -> ctypes.CDLL:
     # The plugin links against nothing, and finds MLIR among the global symbols.
     ctypes.CDLL(str(Path(_mlir_libs.__file__).with_name("libMLIRPythonCAPI.so")), ctypes.RTLD_GLOBAL)
-    library = ctypes.CDLL(str(path or files("smr") / "SMRPlugin.so"))
+    library = ctypes.CDLL(str(path or installed_file("SMRPlugin.so")))
     library.smrDescribePattern.restype = ctypes.c_char_p
     library.smrIsStatement.restype = ctypes.c_bool
     return library
@@ -44,13 +45,10 @@ def new_context() -> ir.Context:
     return context
 
 
-def quoted(text: str) -> str:
-    """`text` as an MLIR string literal."""
-    return (
-        '"'
-        + "".join(chr(b) if 32 <= b < 127 and b not in b'"\\' else f"\\{b:02X}" for b in os.fsencode(text))
-        + '"'
-    )
+@cache
+def shared_context() -> ir.Context:
+    """Loading the dialects takes longer than matching most files does."""
+    return new_context()
 
 
 def source_location(location: ir.Location) -> Location | None:

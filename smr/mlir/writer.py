@@ -13,7 +13,7 @@ from smr.ir import nodes as n
 from smr.ir.expressions import may_trap
 from smr.ir.polynomial import Polynomial
 from smr.ir.walk import nodes, reads, writes
-from smr.mlir.plugin import quoted
+from smr.mlir.literals import quoted
 from smr.normalise import NormalForm
 from smr.normalise.assumptions import (
     Assumption,

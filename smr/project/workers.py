@@ -8,7 +8,7 @@ from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ProcessP
 from multiprocessing import get_context
 
 from pgc.source import FileError, Location
-from smr.launcher.running import SECONDS_PER_FILE
+from smr.launcher.running import SECONDS_PER_FILE, collect_rarely
 from smr.project.analysis import Analysis, Request, analyse
 from smr.project.jobs import Job
 
@@ -56,7 +56,7 @@ def run_all(jobs: Sequence[Job], request: Request, workers: int) -> Iterator[Ana
             pool.shutdown()
             pool = None
         if waiting:
-            job, pool = waiting.popleft(), pool or ProcessPoolExecutor(1, get_context("fork"))
+            job, pool = waiting.popleft(), pool or ProcessPoolExecutor(1, get_context("fork"), collect_rarely)
             running[pool.submit(_run, job, request)] = job, pool, served + 1
 
     try:

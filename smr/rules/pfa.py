@@ -4,17 +4,21 @@ import json
 import re
 import zlib
 from collections.abc import Iterable
-from dataclasses import dataclass
-from importlib.resources import files
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from pgc.source import FileError, Location, read_bytes
+from smr.installed import installed_file
+from smr.sieve import Sieve, sieve_for
 
 VERSION = 1
 MAX_FILE_MIB = 1024
-BUILT_IN = Path(str(files("smr") / "builtin.pfa"))
+BUILT_IN = installed_file("builtin.pfa")
 """Made from blas_idioms/ while the package is built."""
+_BRIEF = b'{"brief":'
+_FAULTS = (KeyError, IndexError, TypeError, ValueError)
 
 
 @dataclass(frozen=True)
@@ -42,11 +46,35 @@ class Trie:
 
 
 def encode(document: dict[str, Any]) -> bytes:
+    document = {key: value for key, value in document.items() if key != "brief"}
+    # The reader reports what is wrong with a document.
+    with suppress(*_FAULTS):
+        document["brief"] = _brief(document)
     body = json.dumps(document, separators=(",", ":"), sort_keys=True).encode()
     return b"SMR-PFA %d %08x\n%s\n" % (VERSION, zlib.crc32(body), body)
 
 
-def decode(path: Path) -> dict[str, Any]:
+def _brief(document: dict[str, Any]) -> dict[str, Any]:
+    """What `Automaton` holds. It comes first in a file, so that the rest need not be parsed."""
+    entries = document["entries"]
+    longest = max((int(entry["statements"]) for entry in entries), default=1)
+    loops = longest == 1 and all(label == "for" for state, label in document["control"] if state == 0)
+    strings: list[tuple[str, ...]] = [()]
+    for state, label in document["data"]:
+        strings.append((*strings[state], label))
+    paths = [[strings[state][::2] for state in entry["paths"]] for entry in entries]
+    sieve = sieve_for([label for _, label in document["control"]], paths) if loops else Sieve()
+    return {
+        "longest": longest,
+        "single_loops": loops,
+        "sources": [action["source"] for entry in entries for action in entry["actions"] if action["source"]],
+        "calls": sorted({name for entry in entries for name in re.findall(r"call @(\w+)", entry["pattern"])}),
+        "effects": not sieve.needs_pure_loops,
+        "operations": None if sieve.operations is None else sorted(sieve.operations),
+    }
+
+
+def _checked_body(path: Path) -> bytes:
     start = Location(str(path), 1, 1)
     header, _, body = read_bytes(path, MAX_FILE_MIB).rstrip().partition(b"\n")
     if not (fields := re.fullmatch(rb"SMR-PFA (\d{1,9})(.*)", header)):
@@ -58,13 +86,18 @@ def decode(path: Path) -> dict[str, Any]:
         )
     if int(fields[1]) == 0 or fields[2].strip() != b"%08x" % zlib.crc32(body):
         raise FileError(start, "damaged .pfa file: its checksum does not match; build it again")
+    return body
+
+
+def decode(path: Path) -> dict[str, Any]:
+    body, start = _checked_body(path), Location(str(path), 1, 1)
     try:
         return dict(json.loads(body))
     except (ValueError, TypeError) as error:
         raise FileError(start, f"damaged .pfa file: {error}") from None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Automaton:
     """What the Python side needs to know of a .pfa file. The plugin does the matching."""
 
@@ -76,19 +109,21 @@ class Automaton:
     texts: dict[str, SourceText]
     calls: frozenset[str]
     """The functions that patterns call."""
+    sieve: Sieve = field(default_factory=Sieve)
 
     @staticmethod
     def load(path: Path) -> "Automaton":
-        document = decode(path)
+        body = _checked_body(path)
         try:
-            entries = document["entries"]
-            actions = [action for entry in entries for action in entry["actions"]]
-            texts = [SourceText(**action["source"]) for action in actions if action["source"]]
-            longest = max((int(entry["statements"]) for entry in entries), default=1)
-            loops = all(label == "for" for state, label in document["control"] if state == 0)
-            calls = frozenset(
-                name for entry in entries for name in re.findall(r"call @(\w+)", entry["pattern"])
+            if body.startswith(_BRIEF):
+                brief = json.loads(body[len(_BRIEF) : body.index(b',"control":')])
+            else:
+                brief = _brief(decode(path))
+            texts = {each["symbol"]: SourceText(**each) for each in brief["sources"]}
+            operations = None if brief["operations"] is None else frozenset(brief["operations"])
+            sieve = Sieve(not brief["effects"], operations)
+            return Automaton(
+                path, int(brief["longest"]), brief["single_loops"], texts, frozenset(brief["calls"]), sieve
             )
-        except (KeyError, TypeError, ValueError) as error:
+        except _FAULTS as error:
             raise FileError(Location(str(path), 1, 1), f"damaged .pfa file: bad field {error}") from None
-        return Automaton(path, longest, loops and longest == 1, {text.symbol: text for text in texts}, calls)
