@@ -1,7 +1,7 @@
 """The examples in the README and the manual.
 
 A block whose first line is `// NAME` is saved as that file. In a `console` block, each `$` line is
-run, and the lines after it must be in its output.
+run, and the lines after it must be in its output. Its status is 1 if they show an error or a finding.
 """
 
 import re
@@ -11,6 +11,9 @@ import shutil
 import pytest
 from support import ROOT, build_rules, run, write
 
+from smr.settings import Settings, load
+
+FINDS = re.compile(r"error: |match: |Found [1-9]|Would fix [1-9]")
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
@@ -23,18 +26,22 @@ def blocks(page, *languages):
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if blocks(page, "console")], ids=lambda page: page.name
+    "page", [page for page in PAGES if blocks(page, "console", "python")], ids=lambda page: page.name
 )
 def test_commands(page, tmp_path):
     for folder in ("examples", "blas_idioms", "patterns"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
-    for language, text in blocks(page, "console", "pgl", "mlir"):
+    for language, text in blocks(page, "console", "pgl", "mlir", "python", "toml"):
+        if language == "python":
+            run("python", "-c", text, cwd=tmp_path)
+        if language == "toml":
+            assert load(write(tmp_path / "example.toml", text)) != Settings()
         if name := re.match(r"// (\w+\.\w+)\n", text):
             write(tmp_path / name[1], text)
         for command, shown in (
             re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", text, re.M) if language == "console" else []
         ):
-            done = run(*shlex.split(command), cwd=tmp_path)
+            done = run(*shlex.split(command), cwd=tmp_path, status=int(bool(FINDS.search(shown))))
             assert all(line in done.stdout + done.stderr for line in shown.splitlines())
 
 
