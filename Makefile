@@ -38,6 +38,7 @@ bench: install
 	$(MEASURE) benchmarks/kernels.py
 	$(MEASURE) benchmarks/sizes.py
 	$(MEASURE) benchmarks/matching.py
+	$(MEASURE) benchmarks/project.py
 	$(MEASURE) benchmarks/build.py
 	$(MEASURE) benchmarks/expansion.py
 
@@ -56,7 +57,9 @@ $(TOOLS): pyproject.toml
 	@touch $@
 
 # Editable: changes to Python take effect at once, but reach the built-in automaton only here.
+# pip compiles no bytecode then, and where Python may not write any, every smr-cc would.
 $(INSTALLED): $(TOOLS) $(NATIVE) $(RULES)
 	@echo "Building the plugin and the rules, and installing SMR (a minute or two the first time)"
 	@$(PIP) --no-build-isolation --config-settings=build-dir=build/dev --editable '.[dev]'
+	@$(BIN)/python -m compileall -q pgc smr
 	@touch $@

@@ -1,12 +1,9 @@
-"""Parses pieces of statements with fparser, and takes its trees apart."""
+"""Parses pieces of statements, with fparser unless they are plain, and takes the trees apart."""
 
 from functools import cache, lru_cache
 from typing import Any
 
-from fparser.two import Fortran2003
-from fparser.two.parser import ParserFactory
-from fparser.two.utils import FparserException, SequenceBase
-
+from smr.fortran.plain import Plain, read
 from smr.ir.nodes import Unsupported
 
 Tree = Any
@@ -17,6 +14,9 @@ _REFERENCES = ("Part_Ref", "Function_Reference", "Structure_Constructor")
 @cache
 def parser() -> Any:
     """For whole programs. Making it also prepares the classes that read a part of one."""
+    from fparser.two import Fortran2003  # most files never need it
+    from fparser.two.parser import ParserFactory
+
     program = ParserFactory().create(std="f2008")
     # It would refuse an array such as `scale(i)` for having too few arguments.
     for rules in Fortran2003.Base.subclasses.values():
@@ -26,6 +26,13 @@ def parser() -> Any:
 
 @lru_cache(4096)
 def parse(text: str, rule: str = "Expr") -> Tree:
+    return read(text, rule) or parse_with_fparser(text, rule)
+
+
+def parse_with_fparser(text: str, rule: str) -> Tree:
+    from fparser.two import Fortran2003
+    from fparser.two.utils import FparserException
+
     parser()
     try:
         tree = getattr(Fortran2003, rule)(text)
@@ -37,12 +44,16 @@ def parse(text: str, rule: str = "Expr") -> Tree:
 
 
 def kind_of(tree: Tree) -> str:
-    return type(tree).__name__
+    return tree.kind if isinstance(tree, Plain) else type(tree).__name__
+
+
+def _is_a(tree: Tree, base: str) -> bool:
+    return any(each.__name__ == base for each in type(tree).__mro__)
 
 
 def items(tree: Tree) -> list[Tree]:
     """Of a list, which may be absent or a single item."""
-    return [] if tree is None else list(tree.items) if isinstance(tree, SequenceBase) else [tree]
+    return [] if tree is None else list(tree.items) if kind_of(tree).endswith("_List") else [tree]
 
 
 def reference(tree: Tree) -> tuple[str, list[Tree]] | None:
@@ -65,6 +76,7 @@ def arguments(trees: list[Tree], *keywords: str) -> list[Tree]:
 
 def operation(tree: Tree) -> tuple[str, list[Tree]] | None:
     """An operator, and its one or two operands."""
-    if isinstance(tree, Fortran2003.BinaryOpBase):
+    if kind_of(tree) == "Binary" or _is_a(tree, "BinaryOpBase"):
         return tree.items[1].lower(), [tree.items[0], tree.items[2]]
-    return (tree.items[0].lower(), [tree.items[1]]) if isinstance(tree, Fortran2003.UnaryOpBase) else None
+    is_unary = kind_of(tree) == "Unary" or _is_a(tree, "UnaryOpBase")
+    return (tree.items[0].lower(), [tree.items[1]]) if is_unary else None
