@@ -150,7 +150,7 @@ def scaling(folder: Path) -> None:
         "functions in a file": lambda size: (1, size // 2, 2),
         "loops in a function": lambda size: (1, 1, size),
     }
-    print("\n| smr scan, with more | 200 loops, s of CPU | 2,000 loops | Ratio | MB |\n|---|--:|--:|--:|--:|")
+    print("\n| smr scan, with more | 200 loops, s of CPU | 2,000 | Ratio | MB |\n|---|--:|--:|--:|--:|")
     for language in ("C", "Fortran") if shutil.which("gfortran") else ("C",):
         for name, shape in shapes.items():
             small, large = (

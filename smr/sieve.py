@@ -5,7 +5,7 @@ Most loops can match nothing. The sieve drops them before they cost much: by the
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 _FLOAT_STORE = re.compile(r"store (?:complex<)?b?f\d+")
@@ -19,6 +19,8 @@ class Sieve:
 
     needs_pure_loops: bool = False
     """No pattern has a call, or any other unknown effect."""
+    has_branches: bool = True
+    """Some pattern has an `if`."""
     operations: frozenset[str] | None = None
     """If every pattern stores a float that it computes from an array, in floats all the way:
     the ops that patterns have.
@@ -29,7 +31,7 @@ class Sieve:
         return self.operations is not None
 
 
-def sieve_for(control: Iterable[str], entries: Sequence[Sequence[Sequence[str]]]) -> Sieve:
+def sieve_for(control: Sequence[str], entries: Sequence[Sequence[Sequence[str]]]) -> Sieve:
     """For rules that are single loops, from their control labels and the node labels of each one's paths."""
 
     def carries_data(path: Sequence[str]) -> bool:
@@ -39,4 +41,4 @@ def sieve_for(control: Iterable[str], entries: Sequence[Sequence[Sequence[str]]]
     labels = {label for paths in entries for path in paths for label in path}
     operations = frozenset(label.partition(" ")[0] for label in labels if re.match(r"[a-z]\w*\.", label))
     moves_floats = all(any(map(carries_data, paths)) for paths in entries)
-    return Sieve("effect" not in control, operations if moves_floats else None)
+    return Sieve("effect" not in control, "if" in control, operations if moves_floats else None)

@@ -88,6 +88,7 @@ def _remembered(test: Callable[[CursorKind], bool]) -> Callable[[CursorKind], bo
 
 # The answers stay the same. Every method of a cursor starts by asking libclang whether it is null.
 Cursor.is_null = lambda self: self._kind_id == _NULL and self == cindex.conf.null_cursor
+Cursor.__hash__ = lambda self: self.__dict__.get("_hash") or self.hash
 Cursor.kind, Type.kind = _kind_property(CursorKind), _kind_property(TypeKind)
 for _name in ("is_declaration", "is_expression", "is_statement", "is_attribute"):
     setattr(CursorKind, _name, _remembered(getattr(CursorKind, _name)))

@@ -18,7 +18,7 @@ from smr.c.lifter import Lifter
 from smr.c.scope import LOOPS, Scope
 from smr.c.sums import share_sums
 from smr.c.syntax import Kind, Node, Unit, presumed_location
-from smr.c.text import HAS_LOOP, lines_with
+from smr.c.text import HAS_LOOP, lines_with, without_unused_prototypes
 from smr.ir.nodes import Block, Call, Do, Store, Unsupported
 from smr.ir.walk import nodes, statements
 from smr.silence import is_silenced
@@ -135,7 +135,7 @@ class Program:
         flags = ["-undef", "-Wno-everything", *(f"-D{each}" for each in macros), *dialect.flags]
         definitions = (line for word in (b"define", b"undef") for line in lines_with(word, _DEFINITION, text))
         text = _blanked(text, [*pragmas, *definitions])
-        text = templates.with_named_instances(text) if dialect.is_cxx else text
+        text = templates.with_named_instances(text) if dialect.is_cxx else without_unused_prototypes(text)
         for old, new in _GCC_SEQUENCES.items() if dialect.is_cxx else ():
             text = text.replace(old, new.ljust(len(old)))
         self.unit = Unit(text, flags, cxx=library.lowered if dialect.is_cxx else None)
@@ -168,6 +168,12 @@ class Program:
                     self._sites[only_loops].append(self._block(procedure.node.children[-1], procedure))
         return self._sites[only_loops]
 
+    def loop_sites(self) -> Iterator[list[Site[Statement]]]:
+        """As `sites`, without the statements that have no loop in them."""
+        for procedure in self._procedures(only_loops=True):
+            with suppress(RecursionError):
+                yield self._block(procedure.node.children[-1], procedure, only_loops=True)
+
     def _procedures(self, only_loops: bool) -> Iterator[Procedure]:
         if not all(any(f.start <= at < f.end for f in self.functions) for at in self.errors):
             return
@@ -194,9 +200,11 @@ class Program:
                 if body.kind == Kind.COMPOUND_STMT and self.text[body.start : body.start + 1] in (b"{", b"<"):
                     yield Procedure(node, directives, instance)
 
-    def _block(self, body: Node, procedure: Procedure) -> list[Site[Statement]]:
+    def _block(self, body: Node, procedure: Procedure, only_loops: bool = False) -> list[Site[Statement]]:
         sites = []
         for node in body.children if body.kind == Kind.COMPOUND_STMT else [body]:
+            if only_loops and not HAS_LOOP.search(self.text, node.start, node.end):
+                continue
             # Labels can stand in rows of hundreds.
             while node.kind in _LABELS and node.children[-1].kind in _LABELS:
                 node = node.children[-1]
@@ -219,7 +227,7 @@ class Program:
             else:
                 has_body = node.kind in (*LOOPS, *_LABELS, Kind.SWITCH_STMT)
                 inner = node.children[-1:] if has_body else []
-            blocks = [self._block(each, procedure) for each in inner]
+            blocks = [self._block(each, procedure, only_loops) for each in inner]
             sites.append(Site(Statement(node, procedure), node.kind in LOOPS, blocks))
         return sites
 

@@ -1,8 +1,10 @@
 """What a whole function says about its variables: who can reach them, and where they are still needed."""
 
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import accumulate
 
 from clang.cindex import Cursor, StorageClass, TLSKind
 
@@ -21,12 +23,32 @@ class _Read:
     loop: Span | None
     """The outermost loop that can repeat the read without repeating that assignment."""
 
-    def may_see(self, start: int, end: int, labels: list[int]) -> bool:
+    @property
+    def last(self) -> int:
+        """Where the text ends from which control can get here without a jump."""
+        return self.loop[1] if self.loop else self.position
+
+    def may_see(self, start: int, end: int) -> bool:
         """Whether control can get here from the text in that range, and miss the assignment."""
-        loop_start, last = self.loop or (end, self.position)
-        if any(self.assigned_at <= label <= last for label in labels):
-            return True
-        return self.assigned_at <= end and (self.position >= end or (loop_start < start and end <= last))
+        repeats = self.loop is not None and self.loop[0] < start and end <= self.last
+        return self.assigned_at <= end and (self.position >= end or repeats)
+
+
+class _Reads:
+    """Those of one variable, ordered so that a question about one loop need not look at all."""
+
+    def __init__(self, reads: list[_Read], labels: list[int]) -> None:
+        self._reads = sorted(reads, key=lambda read: read.assigned_at)
+        self._reach = list(accumulate((max(read.last, read.position) for read in self._reads), max))
+        labels = sorted(labels)
+        self._after_jump = any(
+            bisect_left(labels, read.assigned_at) < bisect_right(labels, read.last) for read in reads
+        )
+
+    def may_see(self, start: int, end: int) -> bool:
+        first = bisect_left(self._reach, end)
+        stop = bisect_right(self._reads, end, key=lambda read: read.assigned_at)
+        return self._after_jump or any(self._reads[at].may_see(start, end) for at in range(first, stop))
 
 
 def assigned_variable(node: Node) -> Cursor | None:
@@ -46,6 +68,7 @@ class Scope:
         self._modified: set[Cursor] = set()
         self._named: dict[str, set[Cursor]] = defaultdict(set)
         self._reads: dict[Cursor, list[_Read]] = defaultdict(list)
+        self._ordered_reads: dict[Cursor, _Reads] = {}
         self._labels: list[int] = []
         self._own: set[Cursor] = set()
         self._captured: set[Cursor] = set()
@@ -76,7 +99,9 @@ class Scope:
         """Whether a value that the text in that range leaves in the variable may be read."""
         if self.is_exposed(variable) or variable.spelling in self._read_by_directives:
             return True
-        return any(read.may_see(start, end, self._labels) for read in self._reads[variable])
+        if variable not in self._ordered_reads:
+            self._ordered_reads[variable] = _Reads(self._reads[variable], self._labels)
+        return self._ordered_reads[variable].may_see(start, end)
 
     def constant_named(self, name: str) -> Cursor | None:
         """The only variable of that name, if it keeps its first value."""

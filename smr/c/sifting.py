@@ -25,7 +25,7 @@ _JUMPS = (Kind.BREAK_STMT, Kind.CONTINUE_STMT, Kind.RETURN_STMT)
 def sifted_sites(program: Program, sieve: Sieve) -> list[list[Site[Statement]]]:
     """The program's sites, of which only the loops that may match count as loops."""
     sifter = _Sifter(program, sieve)
-    return [sifter.block(block) for block in program.sites(only_loops=True)]
+    return [sifter.block(block) for block in program.loop_sites()]
 
 
 class _Sifter:

@@ -100,6 +100,11 @@ class Unit:
             *flags,
         ]
         self._unit = cindex.Index.create().parse(name, list(map(os.fsencode, arguments)), [(name, text)])
+        self._origin = int(self._unit.get_location(name, 0).int_data)
+
+    def offset_at(self, place: int) -> int:
+        """clang numbers the bytes of a file in order. It is 0 for a place in another file, or in a macro."""
+        return place - self._origin if self._origin and 0 <= place - self._origin <= len(self.text) else 0
 
     def errors(self) -> list[cindex.Diagnostic]:
         return [each for each in self._unit.diagnostics if each.severity >= cindex.Diagnostic.Error]
@@ -181,11 +186,11 @@ class Node:
 
     @remembered
     def start(self) -> int:
-        return offset_of(self._extent.start)
+        return self.unit.offset_at(self._extent.begin_int_data) or offset_of(self._extent.start)
 
     @remembered
     def end(self) -> int:
-        return offset_of(self._extent.end)
+        return self.unit.offset_at(self._extent.end_int_data) or offset_of(self._extent.end)
 
     @property
     def text(self) -> str:

@@ -1,6 +1,7 @@
 """What can be told from preprocessed C or C++ without parsing it."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -9,12 +10,22 @@ from smr.sieve import Sieve
 # A pattern that starts with a literal is searched for several times faster.
 HAS_LOOP = re.compile(rb"(?:for(?<!\wfor)|while(?<!\wwhile))\b")
 _MARKER = re.compile(rb'\n# \d+ "(.*)"([ \d]*)(?=\n)')
-_STANDARD = re.compile(
+# Few files get as far as these, so they are compiled on demand.
+_STANDARD = (
     rb"^<|/c\+\+/|/include/(?:[^/]+-linux-[^/]+/)?"
     rb"(?:assert|ctype|errno|fcntl|inttypes|limits|math|pthread|signal|std[\w-]+|strings?|(?:sys/)?time|unistd)\.h$"
 )
-_FLOATS = re.compile(rb"[fF]loat|double|[cC]omplex|__b?fp?16|\.\d|\b\d\w*\.|\d[eEpP][-+]?\d")
-_DECLARED_AS_FLOATS = [re.compile(rb"%s[\s>&*]+(?:class\s+)?(\w+)" % name) for name in (b"float", b"double")]
+_FLOATS = rb"[fF]loat|double|[cC]omplex|__b?fp?16|\.\d|\b\d\w*\.|\d[eEpP][-+]?\d"
+_DECLARED_NAME = rb"[\s>&*]+(?:class\s+)?(\w+)"
+# Of one function, which declares no type, and has only attributes after its parameters.
+_PROTOTYPE = (
+    rb"extern(?<=\sextern)\s(?:(?!struct|union)\w++[\s*]++)+(?!__attribute)(\w++)\s*+"
+    rb"\((?![*(])[^;{}#()]*+\)\s*+(?:__attribute__[^;{}#]*+)?(?=;)"
+)
+_ONLY_WORDS = bytes(
+    each if each < 128 and (chr(each).isalnum() or each == ord("_")) else 32 for each in range(256)
+)
+_BLANKS = b" " * 10 + b"\n" + b" " * 245
 _KEYWORDS = (b"const", b"operator", b"struct", b"class", b"inline", b"constexpr")
 
 
@@ -28,25 +39,46 @@ def lines_with(word: bytes, pattern: re.Pattern[bytes], text: bytes) -> Iterator
         at = text.find(word, end) if end >= 0 else -1
 
 
+class _Pieces:
+    """The text between line markers."""
+
+    def __init__(self, text: bytes) -> None:
+        markers = list(_MARKER.finditer(b"\n" + text))
+        # gcc also marks the expansion of a system macro as the system's, under the user's file name.
+        users = {each[1] for each in markers if b"3" not in each[2]}
+        ends = [*(each.start() for each in markers), len(text)]
+        spans = [(each[1], each.end(), end) for each, end in zip(markers, ends[1:], strict=True)]
+        self.own = b"".join(
+            [text[: ends[0]], *(text[start:end] for name, start, end in spans if name in users)]
+        )
+        self.system = [(start, end) for name, start, end in spans if name not in users]
+        self.included = {b[1] for a, b in pairwise(markers) if a[1] in users and b[1] not in users}
+        """The system headers that the user's files include."""
+
+
 def may_match(text: bytes, sieve: Sieve) -> bool:
     """For rules that are loops. Parsing the system's headers takes far longer than this."""
-    own, system, is_standard = _parts(text)
-    if not HAS_LOOP.search(own):
+    pieces = _Pieces(text)
+    if not HAS_LOOP.search(pieces.own):
         return False
-    if not sieve.needs_floats or not is_standard or _FLOATS.search(own):
+    if not sieve.needs_floats or re.search(_FLOATS, pieces.own):
+        return True
+    if not all(re.search(_STANDARD, name) for name in pieces.included):
         return True
     # A type can also be deduced from what a function of the library returns.
-    names = {name for pattern in _DECLARED_AS_FLOATS for name in pattern.findall(system)}
-    return not names.difference(_KEYWORDS).isdisjoint(re.findall(rb"\w+", own))
+    names = {name for each in (b"float", b"double") for name in re.findall(each + _DECLARED_NAME, text)}
+    return not names.difference(_KEYWORDS).isdisjoint(_words(pieces.own))
 
 
-def _parts(text: bytes) -> tuple[bytes, bytes, bool]:
-    """The user's text, that of system headers, and whether the user includes only standard ones."""
-    first, *rest = _MARKER.split(b"\n" + text)
-    names, flags, pieces = rest[::3], rest[1::3], rest[2::3]
-    # gcc also marks the expansion of a system macro as the system's, under the user's file name.
-    users = {name for name, flag in zip(names, flags, strict=True) if b"3" not in flag}
-    own = [piece for name, piece in zip(names, pieces, strict=True) if name in users]
-    system = [piece for name, piece in zip(names, pieces, strict=True) if name not in users]
-    included = (name for outer, name in pairwise(names) if outer in users and name not in users)
-    return b"".join([first, *own]), b"".join(system), all(map(_STANDARD.search, included))
+def without_unused_prototypes(text: bytes) -> bytes:
+    """Blanks those in C's system headers that nothing else names. They are most of a file."""
+    uses, result = Counter(_words(text)), bytearray(text)
+    for start, end in _Pieces(text).system:
+        for found in re.compile(_PROTOTYPE).finditer(text, start, end):
+            if uses[found[1]] == 1:
+                result[found.start() : found.end()] = found[0].translate(_BLANKS)
+    return bytes(result)
+
+
+def _words(text: bytes) -> list[bytes]:
+    return text.translate(_ONLY_WORDS).split()

@@ -31,9 +31,11 @@ _UNSIGNED = {
     TypeKind.ULONG,
     TypeKind.ULONGLONG,
 }
-_ARRAYS = {TypeKind.CONSTANTARRAY, TypeKind.VARIABLEARRAY, TypeKind.INCOMPLETEARRAY}
+# An enumeration is slow to hash.
+_ARRAYS = (TypeKind.CONSTANTARRAY, TypeKind.VARIABLEARRAY, TypeKind.INCOMPLETEARRAY)
 
-_REFERENCES = {TypeKind.LVALUEREFERENCE, TypeKind.RVALUEREFERENCE}
+_RECORD = TypeKind.RECORD.value
+_REFERENCES = (TypeKind.LVALUEREFERENCE, TypeKind.RVALUEREFERENCE)
 # By class: how to spell its pointer.
 POINTER_OF = {
     "vector": "{}.data()",
@@ -78,7 +80,7 @@ def is_standard(declaration: Cursor) -> bool:
 
 def library_class(type_: Type) -> str:
     """A key of POINTER_OF, "complex", or nothing."""
-    if type_.kind != TypeKind.RECORD or type_.get_num_template_arguments() < 1:
+    if type_._kind_id != _RECORD or type_.get_num_template_arguments() < 1:
         return ""
     declaration, first = type_.get_declaration(), type_.get_template_argument_type(0).get_canonical()
     name = _ITERATORS.get(declaration.spelling, declaration.spelling)
@@ -131,6 +133,13 @@ def holds_numbers(type_: Type) -> bool:
 
 def scalar(type_: Type) -> Scalar:
     """Of a canonical type."""
+    # A node keeps its type, and is lifted again for each loop around it.
+    if (known := type_.__dict__.get("smr_scalar")) is None:
+        known = type_.smr_scalar = _scalar(type_)
+    return known  # type: ignore[no-any-return]
+
+
+def _scalar(type_: Type) -> Scalar:
     kind = type_.kind
     if type_.is_volatile_qualified():
         raise Unsupported("it uses a volatile object")

@@ -12,7 +12,7 @@ import sys
 from argparse import Namespace
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 from pgc.command import exit_status, write_output
 from pgc.source import FileError, Location, SourceError, report
@@ -26,9 +26,11 @@ if TYPE_CHECKING:
     from smr.launcher.patching import Outcome
 
 
-def main() -> int:
+def main() -> NoReturn:
     options = launcher_options(sys.argv[1:])
-    return exit_status(lambda: _launch(options))
+    status = exit_status(lambda: _launch(options))
+    # Python's own way out takes a tenth of a small file's time. Its stderr holds back no whole line.
+    os._exit(status)
 
 
 def _is_set(variable: str) -> bool:

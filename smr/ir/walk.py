@@ -1,7 +1,6 @@
 """Visiting and rebuilding nests."""
 
 from collections.abc import Callable, Hashable, Iterator
-from dataclasses import replace
 from operator import is_
 from typing import Any, TypeVar
 
@@ -56,12 +55,20 @@ _FIELDS: dict[type, tuple[str, ...]] = {
     Expect: ("value",),
     Apart: ("first", "second"),
 }
-_BLOCKS: dict[type, tuple[str, ...]] = {
+_BRANCHES = {tuple, *_FIELDS}
+BLOCKS: dict[type, tuple[str, ...]] = {
     If: ("body", "otherwise"),
     While: ("prelude", "body"),
     Loop: ("body",),
 }
 _EVERYTHING, _OUTSIDE_POLYNOMIALS = "_nodes", "_outer_nodes"
+
+
+def replace(node: Node, **changes: Any) -> Node:
+    """`dataclasses.replace` for a node, several times faster."""
+    copy, old = object.__new__(type(node)), node.__dict__
+    copy.__dict__.update({name: old[name] for name in node.__dataclass_fields__}, **changes)  # type: ignore[attr-defined]
+    return copy
 
 
 def children(node: object) -> list[Any]:
@@ -108,29 +115,44 @@ def _outside_polynomials(root: object, kind: type[Node]) -> list[Node]:
 def rebuilt(root: Node, change: Callable[[Any], Any]) -> Node:
     """`root` with `change` applied to each node, children first. Polynomials are leaves."""
     node: Any = root
-    if isinstance(root, tuple):
-        items = tuple([rebuilt(item, change) for item in root])
-        return root if all(map(is_, items, root)) else items  # type: ignore[return-value]
-    for name in _FIELDS.get(type(root), ()):
+    if type(node) is tuple:
+        items = tuple([rebuilt(item, change) for item in node])
+        return root if all(map(is_, items, node)) else items  # type: ignore[return-value]
+    for name in _FIELDS.get(type(node), ()):
         old = getattr(root, name)
-        if (child := rebuilt(old, change)) is not old:
-            node = replace(node, **{name: child})
+        # Leaves are most of a tree, and need no call of their own.
+        new = rebuilt(old, change) if type(old) in _BRANCHES else change(old)
+        if new is not old:
+            node = replace(node, **{name: new})
     return change(node)  # type: ignore[no-any-return]
 
 
+def rebuilt_where(root: Node, is_affected: Callable[[Any], bool], change: Callable[[Any], Any]) -> Node:
+    """As `rebuilt`, but keeps the statements of a block in which `change` has nothing to do."""
+    if not isinstance(root, tuple):
+        return rebuilt(root, change) if is_affected(root) else root
+    return tuple([rebuilt(item, change) if is_affected(item) else item for item in root])  # type: ignore[return-value]
+
+
 def substituted(root: Node, old: object, new: object) -> Node:
-    return rebuilt(root, lambda node: new if type(node) is type(old) and node == old else node)
+    kind = type(old)
+    return rebuilt_where(
+        root,
+        lambda item: old in _outside_polynomials(item, kind),
+        lambda node: new if type(node) is kind and node == old else node,
+    )
 
 
 def with_values(root: Node, values: dict[Hashable, Polynomial]) -> Node:
-    return rebuilt(root, lambda node: node.substitute(values) if isinstance(node, Polynomial) else node)
+    return rebuilt(root, lambda node: node.substitute(values) if type(node) is Polynomial else node)
 
 
 def statements(block: Block) -> Iterator[Statement]:
-    for statement in block:
-        yield statement
-        for name in _BLOCKS.get(type(statement), ()):
-            yield from statements(getattr(statement, name))
+    pending = list(reversed(block))
+    while pending:
+        yield (statement := pending.pop())
+        for name in reversed(BLOCKS.get(type(statement), ())):
+            pending += reversed(getattr(statement, name))
 
 
 def with_blocks(statement: Statement, change: Callable[[Block], Block]) -> Statement:
@@ -142,15 +164,15 @@ def with_blocks(statement: Statement, change: Callable[[Block], Block]) -> State
 def recounted(block: Block, values: dict[Hashable, Polynomial]) -> Block:
     """A copy with the given values, whose loops have counters of their own."""
     fresh = {counter: Counter() for counter in counters(block)}
-    copy = with_values(block, values | {old: Polynomial.of(new) for old, new in fresh.items()})
+    values = values | {old: Polynomial.of(new) for old, new in fresh.items()}
 
     def renamed(node: object) -> object:
         if isinstance(node, Loop):
             tiles = tuple(fresh.get(tile, tile) for tile in node.tiles)
             return replace(node, counter=fresh[node.counter], tiles=tiles)
-        return node
+        return node.substitute(values) if isinstance(node, Polynomial) else node
 
-    return rebuilt(copy, renamed)
+    return rebuilt(block, renamed)
 
 
 def counters(block: Block) -> list[Counter]:

@@ -67,7 +67,7 @@ _FOR_LIBCLANG = (
     "-fno-access-control",
 )
 # Other flags may write more files, or put the name of the output into it.
-_ONLY_SHAPES_OBJECT = re.compile(
+_ONLY_SHAPES_OBJECT = (
     r"-c|-w|-ansi|-pipe|-pthread|-pedantic.*|-g(?:gdb|dwarf)?-?\d?|-(?:[DUIOMix]|o(?!bj|pt|rder)|std=|m(?!llvm|mlir)|W(?!a,)).*"
     r"|-f(?:no-.*|[pP][iI][cCeE]|(?:fast|unsafe|finite)-math.*|openmp.*|unroll.*|tree-vectorize|visibility.*|common"
     r"|exceptions|permissive|wrapv|strict-aliasing|omit-frame-pointer|(?:function|data)-sections|(?:un)?signed-char"
@@ -169,7 +169,7 @@ class Command:
     def only_object(self) -> Path | None:
         """The object that it makes of one C or C++ file, if that can as well be made under another name."""
         inputs, outputs = [each for each in self.arguments if each.language], self.values("-o")
-        is_plain = all(map(_ONLY_SHAPES_OBJECT.fullmatch, filter(None, self.flags)))
+        is_plain = all(re.fullmatch(_ONLY_SHAPES_OBJECT, flag) for flag in self.flags if flag)
         if (
             not is_plain
             or "-c" not in self.flags

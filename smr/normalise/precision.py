@@ -10,8 +10,8 @@ A product of two variables is widened on purpose, and stays.
 from dataclasses import replace
 
 from smr.ir.expressions import real, real_value
-from smr.ir.nodes import Block, Constant, Expression, Op
-from smr.ir.walk import rebuilt
+from smr.ir.nodes import Block, Constant, Expression, Op, Statement
+from smr.ir.walk import nodes, rebuilt_where
 
 _EXACT = ("math.absf", "arith.negf")
 _SUMS = ("arith.addf", "arith.subf")
@@ -28,7 +28,11 @@ def narrow_arithmetic(block: Block) -> Block:
             return _in_float(node.operands[0], _ROUNDED_ONCE) or node
         return node
 
-    return rebuilt(block, narrowed)
+    return rebuilt_where(block, _narrows, narrowed)
+
+
+def _narrows(statement: Statement) -> bool:
+    return any(type(node) is Op and node.name == "arith.truncf" for node in nodes(statement))
 
 
 def _has_literal_factor(term: Expression) -> bool:

@@ -5,13 +5,12 @@ for (...)                                       if (trans) for (...) s += a[k][i
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 from smr.ir.expressions import is_risky
 from smr.ir.nodes import Block, Choice, Constant, Expression, If, Op, Statement, While
 from smr.ir.polynomial import Polynomial, Select
-from smr.ir.walk import has_calls, nodes, reads, rebuilt, statements
+from smr.ir.walk import BLOCKS, has_calls, nodes, reads, rebuilt, replace, statements
 from smr.normalise.induction import assigned_in
 
 MAX_TESTS = 2
@@ -39,20 +38,20 @@ def _fixed_tests(block: Block) -> Iterator[Expression]:
 
 def decided(block: Block, test: Select | Expression, answer: bool) -> Block:
     def decide(node: Any) -> Any:
-        if isinstance(test, Select) and isinstance(node, Polynomial):
+        kind = type(node)
+        if kind is Polynomial and isinstance(test, Select):
             return node.substitute({test: test.parts[1 if answer else 2]})
-        if type(node) is type(test) and node == test:
+        if kind is type(test) and node == test:
             return _TRUTH[answer]
-        if isinstance(node, Choice) and node.condition in _TRUTH.values():
+        if kind is Choice and node.condition in _TRUTH.values():
             return node.then if node.condition == _TRUTH[True] else node.otherwise
-        if isinstance(node, Op) and node.name == "arith.andi" and _TRUTH[False] in node.operands:
+        if kind is Op and node.name == "arith.andi" and _TRUTH[False] in node.operands:
             return _TRUTH[False]
-        if isinstance(node, Op) and node.name == "arith.andi" and _TRUTH[True] in node.operands:
+        if kind is Op and node.name == "arith.andi" and _TRUTH[True] in node.operands:
             return node.operands[node.operands[0] == _TRUTH[True]]
-        blocks = [
-            name for name in ("prelude", "body", "otherwise") if isinstance(getattr(node, name, None), tuple)
-        ]
-        return replace(node, **{name: _taken(getattr(node, name)) for name in blocks}) if blocks else node
+        if kind in BLOCKS:
+            return replace(node, **{name: _taken(getattr(node, name)) for name in BLOCKS[kind]})
+        return node
 
     return _taken(rebuilt(block, decide))
 

@@ -35,7 +35,8 @@ MAX_LOOP_DEPTH = 12
 
 
 def establish_views(block: Block, assigned: list[Variable], facts: Facts) -> Block:
-    block = rebuilt(block, _made_plain)
+    if any(isinstance(node, Compound) for node in nodes(block)):
+        block = rebuilt(block, _made_plain)
     everything = list(nodes(block))
     symbols = list(dict.fromkeys(node for node in everything if isinstance(node, Widened)))
     _check_symbols_are_fixed(block, everything, symbols)

@@ -1,6 +1,7 @@
 """The .pfa file, as docs/pfa.md describes it. cpp/Automaton.cpp is its other reader."""
 
 import json
+import mmap
 import re
 import zlib
 from collections.abc import Iterable
@@ -17,7 +18,8 @@ VERSION = 1
 MAX_FILE_MIB = 1024
 BUILT_IN = installed_file("builtin.pfa")
 """Made from blas_idioms/ while the package is built."""
-_BRIEF = b'{"brief":'
+_MAX_HEADER = 256
+_BRIEF = re.compile(rb'{"brief":(.*?),"control":')
 _FAULTS = (KeyError, IndexError, TypeError, ValueError)
 
 
@@ -70,13 +72,26 @@ def _brief(document: dict[str, Any]) -> dict[str, Any]:
         "sources": [action["source"] for entry in entries for action in entry["actions"] if action["source"]],
         "calls": sorted({name for entry in entries for name in re.findall(r"call @(\w+)", entry["pattern"])}),
         "effects": not sieve.needs_pure_loops,
+        "branches": sieve.has_branches,
         "operations": None if sieve.operations is None else sorted(sieve.operations),
     }
 
 
-def _checked_body(path: Path) -> bytes:
-    start = Location(str(path), 1, 1)
-    header, _, body = read_bytes(path, MAX_FILE_MIB).rstrip().partition(b"\n")
+def _contents(path: Path) -> bytes | mmap.mmap:
+    """Every compilation opens megabytes of rules, and copying them would take longer than checking them."""
+    with suppress(OSError, ValueError):
+        if path.is_file() and path.stat().st_size <= MAX_FILE_MIB << 20:
+            with path.open("rb") as file:
+                return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    return read_bytes(path, MAX_FILE_MIB)
+
+
+def _checked_body(path: Path) -> memoryview:
+    start, contents = Location(str(path), 1, 1), _contents(path)
+    header, end = contents[:_MAX_HEADER].partition(b"\n")[0], len(contents)
+    while contents[end - 1 : end].isspace():
+        end -= 1
+    body = memoryview(contents)[len(header) + 1 : end]
     if not (fields := re.fullmatch(rb"SMR-PFA (\d{1,9})(.*)", header)):
         raise FileError(start, "not a .pfa file; `smr build` makes one from .pgl or .pat files")
     if int(fields[1]) > VERSION:
@@ -92,7 +107,7 @@ def _checked_body(path: Path) -> bytes:
 def decode(path: Path) -> dict[str, Any]:
     body, start = _checked_body(path), Location(str(path), 1, 1)
     try:
-        return dict(json.loads(body))
+        return dict(json.loads(bytes(body)))
     except (ValueError, TypeError) as error:
         raise FileError(start, f"damaged .pfa file: {error}") from None
 
@@ -115,13 +130,11 @@ class Automaton:
     def load(path: Path) -> "Automaton":
         body = _checked_body(path)
         try:
-            if body.startswith(_BRIEF):
-                brief = json.loads(body[len(_BRIEF) : body.index(b',"control":')])
-            else:
-                brief = _brief(decode(path))
+            found = _BRIEF.match(body)
+            brief = json.loads(found[1]) if found else _brief(decode(path))
             texts = {each["symbol"]: SourceText(**each) for each in brief["sources"]}
             operations = None if brief["operations"] is None else frozenset(brief["operations"])
-            sieve = Sieve(not brief["effects"], operations)
+            sieve = Sieve(not brief["effects"], brief["branches"], operations)
             return Automaton(
                 path, int(brief["longest"]), brief["single_loops"], texts, frozenset(brief["calls"]), sieve
             )
