@@ -114,9 +114,7 @@ def single_files(folder: Path) -> None:
         ("gfortran", "no_loop.f90", subroutine(0, [])),
         ("gfortran", "other_loops.f90", subroutine(0, [2, 3])),
     )
-    print(
-        "\n| File with no candidate | Compiler, s of CPU | Added CPU | Added on the clock |\n|---|--:|--:|--:|"
-    )
+    print("\n| No candidate | Compiler, s of CPU | Added CPU | Added on the clock |\n|---|--:|--:|--:|")
     for compiler, name, text in (case for case in cases if shutil.which(case[0])):
         (folder / name).write_text(text)
         plain, launched = (

@@ -159,9 +159,12 @@ def _plan(
     text = module_text((each.function for each in batch), attributes)
     module = ir.Module.parse(text, context or shared_context())
     run_pass("smr-plan", module.operation, automaton.path)
-    for candidate, function in zip(batch, module.body.operations, strict=False):
-        candidate.plan, candidate.module = function.operation, module
+    for candidate, function in zip(batch, list(module.body.operations), strict=False):
         candidate.matches = [_match(entry) for entry in function.attributes["smr.matches"]]
+        if candidate.matches:
+            candidate.plan, candidate.module = function.operation, module
+        else:
+            function.operation.erase()
 
 
 def _match(entry: ir.DictAttr) -> Match:

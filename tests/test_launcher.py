@@ -268,3 +268,18 @@ def test_usage_and_missing_compiler():
     assert run("smr-cc", status=2).stderr.startswith("usage:")
     assert not shutil.which("no-such-cc")
     assert "cannot run no-such-cc" in run("smr-cc", "no-such-cc", "-c", "a.c", status=127).stderr
+
+
+def test_ccache_also_keeps_the_rewritten_object(project):
+    cache = {"CCACHE_DIR": str(project / "cache")}
+    for _ in range(2):
+        run("smr-cc", need("ccache"), "gcc", "-g", "-c", SOURCE, env=cache)
+        assert is_rewritten(project / "kernel.o")
+    counts = dict(map(str.split, run("ccache", "--print-stats", env=cache).stdout.splitlines()))
+    assert int(counts["direct_cache_hit"]) + int(counts["preprocessed_cache_hit"]) == 2
+
+
+def test_files_beside_the_object_describe_the_rewritten_code(project):
+    run("smr-cc", "gcc", "-fdump-tree-original", "-c", SOURCE, "-o", "k.o")
+    (dump,) = project.glob("k.*.original")
+    assert is_rewritten(dump)

@@ -3,6 +3,8 @@
 The text comes from the user's own compiler, so its macros and types are the ones that count.
 """
 
+from __future__ import annotations
+
 import os
 import re
 from bisect import bisect_left, bisect_right
@@ -10,19 +12,21 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from pgc.source import SourceError
 from smr.c import library, templates
 from smr.c.definitions import Definitions
-from smr.c.lifter import Lifter
 from smr.c.scope import LOOPS, Scope
-from smr.c.sums import share_sums
 from smr.c.syntax import Kind, Node, Unit, presumed_location
 from smr.c.text import HAS_LOOP, lines_with, without_unused_prototypes
 from smr.ir.nodes import Block, Call, Do, Store, Unsupported
 from smr.ir.walk import nodes, statements
 from smr.silence import is_silenced
 from smr.sites import Site
+
+if TYPE_CHECKING:
+    from smr.c.lifter import Lifter
 
 _LOOP_PRAGMAS = rb"omp|acc|GCC[ \t]+(?:ivdep|unroll|novector)|clang[ \t]+loop|(?:no)?unroll\w*"
 _PRAGMA = re.compile(rb"[ \t]*#[ \t]*pragma[ \t]+((?:%s)\b.*)" % _LOOP_PRAGMAS)
@@ -252,6 +256,9 @@ class Program:
         return self._pragmas[first:last]
 
     def lift(self, run: Sequence[Statement]) -> Block:
+        from smr.c.lifter import Lifter  # most files have nothing to lift
+        from smr.c.sums import share_sums
+
         roots = [statement.node for statement in run]
         lifter = Lifter(roots, run[0].procedure.scope, self.definitions, wrapping=self._dialect.wrapping)
         block = lifter.block(roots)

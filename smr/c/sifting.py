@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 
 from clang.cindex import Cursor, TypeKind
 
@@ -22,6 +23,8 @@ _FLOATS = (TypeKind.FLOAT, TypeKind.DOUBLE, TypeKind.COMPLEX, TypeKind.RECORD)
 _JUMPS = (Kind.BREAK_STMT, Kind.CONTINUE_STMT, Kind.RETURN_STMT)
 
 
+# smr-cc asks before it loads the lifter, and the search asks again.
+@lru_cache(maxsize=1)
 def sifted_sites(program: Program, sieve: Sieve) -> list[list[Site[Statement]]]:
     """The program's sites, of which only the loops that may match count as loops."""
     sifter = _Sifter(program, sieve)

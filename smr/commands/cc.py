@@ -18,7 +18,6 @@ from pgc.command import exit_status, write_output
 from pgc.source import FileError, Location, SourceError, report
 from smr.commands.options import launcher_options, settings_from
 from smr.launcher.arguments import Command
-from smr.launcher.blas import link_flags
 from smr.launcher.running import SECONDS_PER_FILE, LauncherError, collect_rarely, run_quietly
 from smr.settings import Settings
 
@@ -51,6 +50,12 @@ def _status(process: "subprocess.Popen[bytes]") -> int:
     return status if status >= 0 else 128 - status
 
 
+def _libraries(command: Command, settings: Settings) -> list[str]:
+    from smr.launcher.blas import link_flags  # most commands do not link
+
+    return link_flags(command.target_command, settings)
+
+
 def _launch(options: Namespace) -> int:
     words = options.command
     try:
@@ -58,7 +63,7 @@ def _launch(options: Namespace) -> int:
         settings = settings_from(
             options, [Path(each.words[0]) for each in command.arguments if each.language]
         )
-        libraries = link_flags(command.target_command, settings) if command.links else []
+        libraries = _libraries(command, settings) if command.links else []
         sources = [] if _is_set("SMR_DISABLE") else command.sources
     except (OSError, ValueError) as error:
         return _status(_start(words)) or _own_failure(error, "smr-cc")

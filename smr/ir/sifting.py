@@ -60,9 +60,9 @@ def _stores(block: Block, changing: set[Place], sieve: Sieve, is_stuck: bool = F
 def _feeds_itself(variable: Place, stores: list[Store]) -> bool:
     """As a sum does. Any other scalar only names a value on its way."""
     sources: set[Place] = set()
-    wanted = {variable}
+    wanted: set[Place] = {variable}
     while wanted:
         read = {place for each in stores if each.place in wanted for place in reads(each.value)}
-        wanted = {place for place in read if isinstance(place, Variable)} - sources
+        wanted = {place for place in read - sources if isinstance(place, Variable)}
         sources |= wanted
     return variable in sources

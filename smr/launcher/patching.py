@@ -13,15 +13,16 @@ from typing import TYPE_CHECKING
 from pgc.source import FileError, Location, SourceError
 from smr.c.text import lines_with, may_match
 from smr.launcher.arguments import Command
-from smr.launcher.blas import Blas, find_blas, is_routine
 from smr.launcher.running import LauncherError, LeftAlone, check_size, run_quietly
 from smr.rules.pfa import Automaton, SourceText
 from smr.rules.selection import selected
 from smr.settings import Settings
 from smr.sieve import Sieve
+from smr.sites import loops_in
 
 if TYPE_CHECKING:
     from smr.c.program import Program
+    from smr.launcher.blas import Blas
 
 _PRAGMA = re.compile(rb"[ \t]*#[ \t]*pragma\b.*")
 _STRICT_PRAGMA = re.compile(rb"FENV_ACCESS\s+ON|FENV_ROUND|fp\s+exceptions|float_control|-math|-nans")
@@ -91,11 +92,15 @@ def patch_sources(command: Command, settings: Settings, folder: Path) -> Outcome
 
     @cache
     def blas() -> Blas:
+        from smr.launcher.blas import find_blas  # most files call nothing
+
         if (found := find_blas(command.target_command, settings.blas)) is None:
             raise LauncherError(f"{command.compiler} can link no BLAS library")
         return found
 
     def link_name(name: str) -> str:
+        from smr.launcher.blas import is_routine
+
         return blas().symbol(name) if is_routine(name) else name
 
     automaton = Automaton.load(selected(settings))
@@ -127,6 +132,10 @@ def _patch_c(
         command, source, language, only_loops=automaton.single_loops, sieve=automaton.sieve
     )
     if not program:
+        return
+    from smr.c.sifting import sifted_sites
+
+    if automaton.single_loops and not any(map(loops_in, sifted_sites(program, automaton.sieve))):
         return
     from smr.c.winners import find_winners
 
