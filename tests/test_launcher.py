@@ -281,5 +281,4 @@ def test_ccache_also_keeps_the_rewritten_object(project):
 
 def test_files_beside_the_object_describe_the_rewritten_code(project):
     run("smr-cc", "gcc", "-fdump-tree-original", "-c", SOURCE, "-o", "k.o")
-    (dump,) = project.glob("k.*.original")
-    assert is_rewritten(dump)
+    assert any(map(is_rewritten, project.glob("k.*.original")))

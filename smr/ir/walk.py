@@ -1,5 +1,6 @@
 """Visiting and rebuilding nests."""
 
+import dataclasses
 from collections.abc import Callable, Hashable, Iterator
 from operator import is_
 from typing import Any, TypeVar
@@ -66,6 +67,9 @@ _EVERYTHING, _OUTSIDE_POLYNOMIALS = "_nodes", "_outer_nodes"
 
 def replace(node: Node, **changes: Any) -> Node:
     """`dataclasses.replace` for a node, several times faster."""
+    # Only its constructor keeps equal ones one object.
+    if isinstance(node, Widened):
+        return dataclasses.replace(node, **changes)  # type: ignore[return-value]
     copy, old = object.__new__(type(node)), node.__dict__
     copy.__dict__.update({name: old[name] for name in node.__dataclass_fields__}, **changes)  # type: ignore[attr-defined]
     return copy
