@@ -26,6 +26,7 @@ HEAD = """\
 void note(int);
 static inline void add(float *to, int i, float value) { to[i] += value; }
 static inline float get(const float *from, int i) { assert(i >= 0); return from[i]; }
+static inline float at(const float *from, int i) { if (i >= 0) return from[i]; abort(); }
 """
 EACH = "for (int i = 0; i < n; i++)"
 IDIOMS = [
@@ -35,6 +36,7 @@ IDIOMS = [
     f"{EACH} {{ if (m > 3) y[i] = x[i]; else y[i] = expf(x[i]); }}",
     f"{EACH} {{ if (x[i] > 0) k[i] = 1; y[i] *= expf(s); }}",
     f"{EACH} {{ if (i > m) abort(); s += fabsf(x[i]); }}",
+    f"{EACH} s += at(x, i) * y[i];",
     f"{EACH} s = fmaf(x[i], y[i], s);",
     f"{EACH} s += x[i] * y[i] + sinf(x[i]);",
     f"{EACH} {{ note(i); for (int j = 0; j < m; j++) y[j] = x[j]; }}",

@@ -8,6 +8,7 @@ from functools import lru_cache
 from clang.cindex import Cursor, TypeKind
 
 from smr.c import types
+from smr.c.jumps import fails
 from smr.c.operators import COMPLEX_MATH, MATH
 from smr.c.program import Program, Statement
 from smr.c.scope import LOOPS
@@ -152,5 +153,6 @@ def _unconditional_parts(node: Node) -> Iterator[Node]:
             # In a declaration, only the last child runs: others may stand in `typeof`.
             if node.kind not in (Kind.VAR_DECL, Kind.CSTYLE_CAST_EXPR) or child is node.children[-1]:
                 yield child
-            if child.kind in _JUMPS:
+            # `if (fine) return x; abort();` is lifted as a check.
+            if child.kind in _JUMPS or (child.kind == Kind.IF_STMT and fails(node)):
                 return

@@ -69,7 +69,7 @@ def replace(node: Node, **changes: Any) -> Node:
     """`dataclasses.replace` for a node, several times faster."""
     # Only its constructor keeps equal ones one object.
     if isinstance(node, Widened):
-        return dataclasses.replace(node, **changes)  # type: ignore[return-value]
+        return dataclasses.replace(node, **changes)
     copy, old = object.__new__(type(node)), node.__dict__
     copy.__dict__.update({name: old[name] for name in node.__dataclass_fields__}, **changes)  # type: ignore[attr-defined]
     return copy

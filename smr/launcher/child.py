@@ -6,6 +6,7 @@ concurrent.futures would do, but importing it takes longer than most searches.
 import os
 import pickle
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Generic, TypeVar
 
 from smr.launcher.running import LauncherError
@@ -33,7 +34,9 @@ class Child(Generic[Result]):
 
     def __exit__(self, *_: object) -> None:
         self._answer.close()
-        os.waitpid(self._pid, 0)
+        # Under a parent that ignores SIGCHLD, it waits and then finds nothing.
+        with suppress(ChildProcessError):
+            os.waitpid(self._pid, 0)
 
     def result(self) -> Result:
         """Raises what the job did."""
