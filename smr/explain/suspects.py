@@ -1,0 +1,59 @@
+"""What may block a nest whatever it computes: calls, its procedure, its sizes and its other statements."""
+
+from collections.abc import Iterator, Sequence
+
+from smr.explain import repairs
+from smr.explain.alignment import Alignment
+from smr.explain.conditions import false_requirement
+from smr.explain.differences import PLAIN, SLIGHT, Difference
+from smr.explain.reading import Obstacle, Reading
+from smr.explain.sketch import Sketch, Update
+from smr.launcher.blas import is_routine
+
+
+def obstructed(obstacle: Obstacle) -> Difference:
+    return Difference("{1}", [obstacle.spot, obstacle.reason], SLIGHT, [], "apart from that")
+
+
+def obstacles(reading: Reading) -> Iterator[Difference]:
+    if is_routine(reading.procedure):
+        reason = f"it is in '{reading.procedure.removesuffix('_')}', which has a BLAS name and so might call itself"
+        yield obstructed(Obstacle(reason, None))
+    yield from map(obstructed, reading.obstacles)
+
+
+def calls(sketch: Sketch, reading: Reading, in_rules: frozenset[str]) -> Iterator[Difference]:
+    for call in sketch.calls:
+        reason = reading.call_reasons.get(id(call), f"it calls '{call.callee}', whose effects are unknown")
+        if call.callee not in in_rules:
+            edits = [(call, repairs.fixed)]
+            yield Difference("{1}", [call, reason], PLAIN, edits, "without the call", silent=not call.callee)
+
+
+def sizes(sketch: Sketch, alignment: Alignment | None) -> Iterator[Difference]:
+    constant = [each for each in (alignment.updates[0].loops if alignment else sketch.loops) if each.trips is not None]
+    if not constant or (alignment and any(each.trips is not None for each in alignment.loops)):
+        return
+    edits = [edit for each in constant for edit in repairs.free_range(each, with_start=False)]
+    shortest = min(constant, key=lambda each: each.trips or 0).source
+    assert shortest
+    if alignment:
+        known = {a.parameter: b.trips for a, b in alignment.loops.items() if a.parameter is not None and b.trips is not None}
+        failures = [action and false_requirement(action, known) for action in alignment.shape.actions]
+        if all(failures):
+            reason = f"its size is constant, and the rule's condition needs {failures[0]}"
+            yield Difference(reason, [shortest.condition], SLIGHT, edits, "at other sizes")
+            return
+    reason = "with its constant sizes, the rule's condition can never hold"
+    yield Difference(reason, [shortest.condition], SLIGHT, edits, "at other sizes", doubtful=True)
+
+
+def other_statements(sketch: Sketch, own: Sequence[Update]) -> Iterator[Difference]:
+    targets = [each.target for each in own]
+    for update in sketch.updates:
+        if update.source and update not in own and update.finishes not in targets:
+            reason = "it shares its loops with {0}, which cannot be split off"
+            if len(update.loops) > len(own[0].loops):
+                reason = "most of its work is in {0}, which would stay as loops"
+            change = "without that statement"
+            yield Difference(reason, [update.source], 0, [(update.source, repairs.dropped)], change, doubtful=True)
