@@ -51,9 +51,13 @@ def closest(sketch: Sketch, reading: Reading, shapes: list[Shape], deeper_than: 
         crowd = _BYSTANDER * max(bystanders - len(shape.updates), 0)
         for main in updates:
             found = _aligned(shape, main, updates, reading)
-            if not found or EVIDENCE_PER_COST * max(found.fit.cost, found.fit.cost + crowd - SLIGHT / 2) > found.fit.evidence + (crowd < 0):
+            if not found or EVIDENCE_PER_COST * max(
+                found.fit.cost, found.fit.cost + crowd - SLIGHT / 2
+            ) > found.fit.evidence + (crowd < 0):
                 continue
-            if any(each.loops for _, term in found.fit.pairs for each in term.reads) and (not best or found.score > best.score):
+            if any(each.loops for _, term in found.fit.pairs for each in term.reads) and (
+                not best or found.score > best.score
+            ):
                 best = found
     return best
 
@@ -65,11 +69,15 @@ def _aligned(shape: Shape, main: Update, updates: list[Update], reading: Reading
     for position in range(len(shape.updates)):
         assert result
         candidates = [each for each in updates if each not in result.updates] if position else [main]
-        ways = (way for each in candidates for way in _extended(result, each, budget - result.fit.cost, reading))
+        ways = (
+            way for each in candidates for way in _extended(result, each, budget - result.fit.cost, reading)
+        )
         if not (result := max(ways, key=lambda each: each.score, default=None)):
             return None
     assert result
-    return replace(result, fit=result.fit + Fit.of(*type_differences(shape, result.updates, result.fit, reading)))
+    return replace(
+        result, fit=result.fit + Fit.of(*type_differences(shape, result.updates, result.fit, reading))
+    )
 
 
 def _extended(start: Alignment, code: Update, budget: float, reading: Reading) -> Iterator[Alignment]:
@@ -92,4 +100,6 @@ def _extended(start: Alignment, code: Update, budget: float, reading: Reading) -
             ]
             whole = fit + Fit.of(*differences, evidence=0 if earlier else len(loops))
             if whole.cost <= budget:
-                yield Alignment(start.shape, (*start.updates, code), {**loops, **start.loops}, start.fit + whole)
+                yield Alignment(
+                    start.shape, (*start.updates, code), {**loops, **start.loops}, start.fit + whole
+                )

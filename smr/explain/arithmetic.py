@@ -134,7 +134,9 @@ class Arithmetic:
             yield from self._other_operator(wanted, found, budget)
             yield from self._wrapped(wanted, found, budget)
 
-    def _each(self, wanted: Sequence[Term], found: Sequence[Term], start: Fit, budget: float) -> Iterator[Fit]:
+    def _each(
+        self, wanted: Sequence[Term], found: Sequence[Term], start: Fit, budget: float
+    ) -> Iterator[Fit]:
         if not wanted:
             yield start
             return
@@ -152,7 +154,9 @@ class Arithmetic:
             yield Fit()
         elif not found.operands:
             reason = f"it has {{0}}, where the rule has {_noun(wanted)}"
-            yield Fit.of(Difference(reason, [found.source], 2 * PLAIN if wanted.varies or found.varies else PLAIN))
+            yield Fit.of(
+                Difference(reason, [found.source], 2 * PLAIN if wanted.varies or found.varies else PLAIN)
+            )
 
     @staticmethod
     def _not_fixed(found: Term, role: str, edits: list[repairs.Edit] | None) -> Difference:
@@ -170,7 +174,11 @@ class Arithmetic:
             if len(rest) <= len(given) <= min(len(rest) + budget, MAX_OPERANDS):
                 for chosen in permutations(given, len(rest)):
                     extras = [self._extra_term(each) for each in given if each not in chosen]
-                    signs = [self._sign(a, b) for a, b in zip(rest, chosen, strict=True) if a.negated != b.negated and not _is_scaled(a.term)]
+                    signs = [
+                        self._sign(a, b)
+                        for a, b in zip(rest, chosen, strict=True)
+                        if a.negated != b.negated and not _is_scaled(a.term)
+                    ]
                     fit = start + Fit.of(*extras, *signs)
                     yield from self._each([x.term for x in rest], [x.term for x in chosen], fit, budget)
 
@@ -196,12 +204,16 @@ class Arithmetic:
         edits = [(source, repairs.applying("negate"))]
         if found.parent and found.position and found.parent.operator == "-":
             edits = [(found.parent.source, repairs.with_operator("+"))]
-        return Difference(f"it {acts} {{0}}, where the rule {rule} it", [source], PLAIN, edits, "with the other sign")
+        return Difference(
+            f"it {acts} {{0}}, where the rule {rule} it", [source], PLAIN, edits, "with the other sign"
+        )
 
     def _product(self, wanted: Term, found: Term, budget: float) -> Iterator[Fit]:
         is_scaled, given = _is_scaled(wanted), _parts(_Part(found), "*")
         needed = [each.term for each in _parts(_Part(wanted), "*") if each.term.operator != PARAMETER]
-        divisors = [each for each in given if each.parent and (each.parent.operator, each.position) == ("/", 1)]
+        divisors = [
+            each for each in given if each.parent and (each.parent.operator, each.position) == ("/", 1)
+        ]
         start = Fit.of(*map(self._division, divisors), evidence=len(given) > 1)
         if is_scaled and all(each.varies for each in needed):
             given = [each for each in given if each.term.varies]
@@ -226,7 +238,9 @@ class Arithmetic:
         if is_scaled and part.term.varies:
             return self._not_fixed(part.term, "factor", _removal(part))
         reason = "it multiplies by {0}, which the rule does not"
-        return Difference(reason, [part.term.source], _weight(part.term), _removal(part), "without that factor")
+        return Difference(
+            reason, [part.term.source], _weight(part.term), _removal(part), "without that factor"
+        )
 
     def _not_applied(self, wanted: Term, found: Term, budget: float) -> Iterator[Fit]:
         varying = [each for each in wanted.operands if each.varies]
@@ -239,22 +253,37 @@ class Arithmetic:
     def _other_operator(self, wanted: Term, found: Term, budget: float) -> Iterator[Fit]:
         needed = [each for each in wanted.operands if each.operator != PARAMETER]
         alike = {wanted.operator, found.operator}
-        if len(needed) != len(found.operands) or alike <= {"+", "-"} or alike <= {"*", "/"} or alike & {SELECT, "negate"}:
+        if (
+            len(needed) != len(found.operands)
+            or alike <= {"+", "-"}
+            or alike <= {"*", "/"}
+            or alike & {SELECT, "negate"}
+        ):
             return
         if len(needed) == 1 and wanted.operator == "*":
             return
         acts = _ACTS.get(found.operator, "it has {0}")
-        rule = f"{_VERBS[wanted.operator]} them" if wanted.operator in _VERBS and found.operator in _ACTS else f"has {_noun(wanted)}"
+        rule = (
+            f"{_VERBS[wanted.operator]} them"
+            if wanted.operator in _VERBS and found.operator in _ACTS
+            else f"has {_noun(wanted)}"
+        )
         subjects = [found.source, *(each.source for each in found.operands)]
         edits = [(found.source, repairs.with_operator(wanted.operator))]
-        difference = Difference(f"{acts}, where the rule {rule}", subjects, PLAIN, edits, f"with {_noun(wanted)} there")
+        difference = Difference(
+            f"{acts}, where the rule {rule}", subjects, PLAIN, edits, f"with {_noun(wanted)} there"
+        )
         for operands in permutations(found.operands) if wanted.operator in ("+", "*") else [found.operands]:
             yield from self._each(needed, operands, Fit.of(difference), budget)
 
     def _wrapped(self, wanted: Term, found: Term, budget: float) -> Iterator[Fit]:
         """The code does one more thing to what the rule has."""
         flattened = {"+": ("+", "-"), "-": ("+", "-"), "*": ("*", "/", "negate")}.get(wanted.operator, ())
-        if found.operator in flattened or not wanted.varies or (wanted.operator == "*" and len(wanted.reads) < 2 and found is not self._code.value):
+        if (
+            found.operator in flattened
+            or not wanted.varies
+            or (wanted.operator == "*" and len(wanted.reads) < 2 and found is not self._code.value)
+        ):
             return
         for position, kept in enumerate(found.operands):
             if kept.varies and (found.operator, position) != (SELECT, 0):
@@ -271,4 +300,6 @@ class Arithmetic:
             acts, subjects = _ACTS[found.operator], [found.source, *(each.source for each in found.operands)]
         else:
             acts, subjects = "{function}", [found.source, kept]
-        return Difference(f"{acts}, where the rule has the plain {plain}", subjects, cost, edits, f"with the plain {plain}")
+        return Difference(
+            f"{acts}, where the rule has the plain {plain}", subjects, cost, edits, f"with the plain {plain}"
+        )

@@ -15,7 +15,6 @@ from smr.c.operators import ARITHMETIC, arithmetic, convert, number
 from smr.c.scope import LOOPS, Scope
 from smr.c.syntax import Kind, Node
 from smr.explain.reading import Reading, Spot, unknown
-from smr.explain.repairs import fresh
 from smr.ir import nodes as n
 from smr.ir.expressions import binary, cast, is_float
 from smr.ir.nodes import Unsupported
@@ -58,7 +57,13 @@ class TolerantLifter(Lifter):
     """Within a called function it is strict, so that the call as a whole is what fails."""
 
     def __init__(
-        self, root: Node, scope: Scope, definitions: Definitions, reading: Reading, spots: Spots, wrapping: bool
+        self,
+        root: Node,
+        scope: Scope,
+        definitions: Definitions,
+        reading: Reading,
+        spots: Spots,
+        wrapping: bool,
     ) -> None:
         super().__init__([root], scope, definitions, wrapping=wrapping)
         self._reading, self._spots = reading, spots
@@ -85,7 +90,9 @@ class TolerantLifter(Lifter):
         self._or_else(lambda: lift(node), lambda reason: self._skip(node, reason))
         if node.kind in LOOPS and self._output[length:] and isinstance(self._output[-1], n.While):
             is_headed = node.kind != Kind.DO_STMT
-            self._reading.note(self._output[-1], self._spots(node, node.children[-1].start if is_headed else None))
+            self._reading.note(
+                self._output[-1], self._spots(node, node.children[-1].start if is_headed else None)
+            )
 
     def _without_exit(self, loop: Node) -> Node:
         """The strict lifter takes `if (...) break;` for a part of the loop's condition."""
@@ -94,17 +101,34 @@ class TolerantLifter(Lifter):
         if loop.kind not in LOOPS[:2] or not test or test.constant() or not (exit_ := split_at_exit(body)):
             return loop
         before, leaving, after = exit_
-        if not before and not any(x.kind in (Kind.ARRAY_SUBSCRIPT_EXPR, Kind.CALL_EXPR) or x.type.kind in _FLOATS for x in leaving.descendants()):
+        if not before and not any(
+            x.kind in (Kind.ARRAY_SUBSCRIPT_EXPR, Kind.CALL_EXPR) or x.type.kind in _FLOATS
+            for x in leaving.descendants()
+        ):
             return loop
         spot = self._spot(leaving)
         self._reading.obstruct(f"it leaves the loop early when '{spot.text}'", spot)
         return loop.recast(loop.kind, [*loop.children[:-1], body.recast(Kind.COMPOUND_STMT, before + after)])
 
+    def _effect(self, node: Node) -> None:
+        super()._effect(node)
+        if self._output and isinstance(last := self._output[-1], n.Do):
+            self._reading.note(last.call, self._spot(node))
+
     def _skip(self, node: Node, reason: Unsupported) -> None:
         core = node.core
         if core.kind == Kind.CALL_EXPR:
             self.emit(n.Do(self._call(core, "", reason)))
-        elif node.kind == Kind.DECL_STMT and (call := next((x for x in node.descendants() if x.kind == Kind.CALL_EXPR and x.callee and x.callee.kind != Kind.CONSTRUCTOR), None)):
+        elif node.kind == Kind.DECL_STMT and (
+            call := next(
+                (
+                    x
+                    for x in node.descendants()
+                    if x.kind == Kind.CALL_EXPR and x.callee and x.callee.kind != Kind.CONSTRUCTOR
+                ),
+                None,
+            )
+        ):
             self.emit(n.Do(self._call(call, "", reason)))
         else:
             self._reading.obstruct(_JUMPS.get(node.kind, str(reason)), self._spot(node))
@@ -118,15 +142,24 @@ class TolerantLifter(Lifter):
             self._reading.call_reasons[id(call)] = "it calls a function through a pointer"
         elif self.definitions and self.definitions.of(node.callee):
             cause = re.sub(r"^a function that it calls ", "it ", str(reason))
-            self._reading.call_reasons[id(call)] = f"it calls '{name}', which cannot be read in its place: {cause}"
+            self._reading.call_reasons[id(call)] = (
+                f"it calls '{name}', which cannot be read in its place: {cause}"
+            )
         return call
 
     def _store(self, place: n.Place, value: n.Expression, node: Node) -> None:
         super()._store(place, value, node)
         store = self._output[-1]
         assert isinstance(store, n.Store)
-        self._reading.note_store(store, self._spot(node), self._spot(node.children[0].core if node.operator else node))
-        self._reading.note(value.operands[0] if getattr(value, "name", "") == "arith.truncf" and isinstance(value, n.Op) else value, self._spot(node))
+        self._reading.note_store(
+            store, self._spot(node), self._spot(node.children[0].core if node.operator else node)
+        )
+        self._reading.note(
+            value.operands[0]
+            if getattr(value, "name", "") == "arith.truncf" and isinstance(value, n.Op)
+            else value,
+            self._spot(node),
+        )
 
     def _assignment(self, node: Node) -> n.Place:
         lift = super()._assignment
@@ -135,7 +168,11 @@ class TolerantLifter(Lifter):
     def _stand_in_assignment(self, node: Node, reason: Unsupported) -> n.Place:
         target, operator = node.children[0].core, str(node.operator)[:-1]
         kind = _stand_in_type(target.type)
-        if not kind or not node.children[1:] or (operator and not ARITHMETIC[operator][not is_float(kind.type)]):
+        if (
+            not kind
+            or not node.children[1:]
+            or (operator and not ARITHMETIC[operator][not is_float(kind.type)])
+        ):
             raise reason
         old = self.value(target)
         if not isinstance(old, n.Load):
@@ -152,11 +189,17 @@ class TolerantLifter(Lifter):
 
     def condition(self, node: Node) -> n.Expression:
         lift = super().condition
-        return self._reading.note(self._or_else(lambda: lift(node), lambda why: self._unknown(node, "i1", why)), self._spot(node.core))
+        return self._reading.note(
+            self._or_else(lambda: lift(node), lambda why: self._unknown(node, "i1", why)),
+            self._spot(node.core),
+        )
 
     def loop_condition(self, node: Node) -> n.Expression:
         lift = super().loop_condition
-        return self._reading.note(self._or_else(lambda: lift(node), lambda why: self._unknown(node, "i1", why)), self._spot(node.core))
+        return self._reading.note(
+            self._or_else(lambda: lift(node), lambda why: self._unknown(node, "i1", why)),
+            self._spot(node.core),
+        )
 
     def value(self, node: Node) -> n.Expression:
         lift = super().value
@@ -187,7 +230,11 @@ class TolerantLifter(Lifter):
         operands = node.children
         if node.is_cast and _stand_in_type(operands[-1].type):
             return _as(self.value(operands[-1]), kind)
-        if node.kind == Kind.BINARY_OPERATOR and node.operator in ("+", "-", "*", "/") and all(_stand_in_type(x.type) for x in operands):
+        if (
+            node.kind == Kind.BINARY_OPERATOR
+            and node.operator in ("+", "-", "*", "/")
+            and all(_stand_in_type(x.type) for x in operands)
+        ):
             left, right = (_as(self.value(each), kind) for each in operands)
             return arithmetic(str(node.operator), left, right, kind, False)
         if node.kind == Kind.CALL_EXPR and not _is_accessor(node):
@@ -197,14 +244,18 @@ class TolerantLifter(Lifter):
         if node.kind == Kind.FLOATING_LITERAL:
             return number(node.constant() or 0, kind)
         if node.kind == Kind.DECL_REF_EXPR:
-            return n.Load(self._stand_ins.setdefault(node.text, n.Variable(node.text, kind.type, live_after=True)))
+            return n.Load(
+                self._stand_ins.setdefault(node.text, n.Variable(node.text, kind.type, live_after=True))
+            )
         subscripts = _subscripts(node)
         if not subscripts or not all(_stand_in_type(each.type) == types.INT for each in subscripts):
             return unknown(kind.type)
         return n.Load(self._reading.note(self._element(node, kind.type, subscripts), self._spot(node)))
 
     def _element(self, node: Node, type_: str, subscripts: Sequence[Node]) -> n.Element:
-        name = reduce(lambda text, each: text.replace(f"[{each.text}]", "[]"), subscripts, node.text).partition("(")[0]
+        name = reduce(
+            lambda text, each: text.replace(f"[{each.text}]", "[]"), subscripts, node.text
+        ).partition("(")[0]
         array = self._stand_ins.setdefault(name, n.Variable(name, type_, f"memref<?x{type_}>"))
         row = n.Load(self._stand_ins.setdefault(f"{name} row", n.Variable("row", "index")))
         indices = (cast("index_cast", self.value(each), "index") for each in subscripts)

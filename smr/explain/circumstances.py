@@ -59,9 +59,15 @@ def range_differences(loops: Mapping[Loop, Loop]) -> Iterator[Difference]:
             edits = repairs.free_range(loop, with_start=True) or None
             yield Difference(reason, subjects, SLIGHT, edits, "with a fixed range")
         elif any(frozenset((loop, loops[each])) not in found for each in own.follows if each in loops):
-            yield Difference("{1} has a fixed range, where the rule has a triangle", [loop.source, loop_name(loop)], GRAVE)
+            yield Difference(
+                "{1} has a fixed range, where the rule has a triangle", [loop.source, loop_name(loop)], GRAVE
+            )
         elif own.trips is not None and own.trips != loop.trips:
-            yield Difference(f"the rule is for exactly {own.trips} iterations of {{1}}", [loop.source, loop_name(loop)], SLIGHT)
+            yield Difference(
+                f"the rule is for exactly {own.trips} iterations of {{1}}",
+                [loop.source, loop_name(loop)],
+                SLIGHT,
+            )
 
 
 def _unconditional(test: Test) -> Difference:
@@ -85,7 +91,9 @@ def test_differences(rule: Update, code: Update, arithmetic: Arithmetic) -> Fit 
     """None if the rule has a test that the code has nothing like."""
     result, left = Fit(), list(code.tests)
     for wanted in rule.tests:
-        ways = ((fit, test) for test in left for fit in arithmetic.fits(wanted.condition, test.condition, PLAIN))
+        ways = (
+            (fit, test) for test in left for fit in arithmetic.fits(wanted.condition, test.condition, PLAIN)
+        )
         if not (best := min(ways, key=lambda way: way[0].cost, default=None)):
             return None
         result += best[0]
@@ -93,18 +101,34 @@ def test_differences(rule: Update, code: Update, arithmetic: Arithmetic) -> Fit 
     return result + Fit.of(*map(_unconditional, left))
 
 
-def type_differences(shape: Shape, updates: Sequence[Update], fit: Fit, reading: Reading) -> Iterator[Difference]:
+def type_differences(
+    shape: Shape, updates: Sequence[Update], fit: Fit, reading: Reading
+) -> Iterator[Difference]:
     operands: list[tuple[str, str, object]] = [
         (str(rule.target.base), code.target.type, Target(code.source))
         for rule, code in zip(shape.updates, updates, strict=True)
         if code.source
     ]
-    operands += [(str(wanted.base), term.access.type, term.source) for wanted, term in fit.pairs if term.access]
+    operands += [
+        (str(wanted.base), term.access.type, term.source) for wanted, term in fit.pairs if term.access
+    ]
     # The inputs say best which variant is meant.
-    variant = max(shape.types, key=lambda types: sum((types.get(base) == type_) * (1 + 2 * (base != operands[0][0])) for base, type_, _ in operands))
+    variant = max(
+        shape.types,
+        key=lambda types: sum(
+            (types.get(base) == type_) * (1 + 2 * (base != operands[0][0])) for base, type_, _ in operands
+        ),
+    )
     uniform = next(iter(variant.values())) if len(set(variant.values())) == 1 else None
     new_type = uniform if uniform and not is_integer(uniform) else None
-    repair = Difference("", [], SLIGHT, [] if new_type else None, f"in {type_name(uniform or 'f64').replace('-', ' ')} throughout", new_type=new_type)
+    repair = Difference(
+        "",
+        [],
+        SLIGHT,
+        [] if new_type else None,
+        f"in {type_name(uniform or 'f64').replace('-', ' ')} throughout",
+        new_type=new_type,
+    )
     odd = [each for each in operands if variant.get(each[0], each[1]) != each[1]]
     if reading.guessed_types:
         yield replace(repair, cost=0, edits=[], silent=True)
@@ -113,12 +137,26 @@ def type_differences(shape: Shape, updates: Sequence[Update], fit: Fit, reading:
         _, usual, other = next(each for each in operands if each not in odd)
         rule = "one type for both" if uniform else f"{type_name(variant[base])} values there"
         reason = f"{{0}} holds {type_name(type_)} values and {{1}} {type_name(usual)} ones, where the rule has {rule}"
-        yield replace(repair, reason=reason, subjects=[subject, other], cost=SLIGHT if is_float(type_) else PLAIN)
+        yield replace(
+            repair, reason=reason, subjects=[subject, other], cost=SLIGHT if is_float(type_) else PLAIN
+        )
     elif odd:
         base, type_, subject = odd[-1]
-        known = listed((type_name(types[base]) for types in shape.types if not is_complex(types[base]) or is_complex(variant[base])), "or")
+        known = listed(
+            (
+                type_name(types[base])
+                for types in shape.types
+                if not is_complex(types[base]) or is_complex(variant[base])
+            ),
+            "or",
+        )
         reason = f"{{0}} holds {type_name(type_)} values, where the rule has {known} ones"
-        yield replace(repair, reason=reason, subjects=[subject], cost=PLAIN if is_complex(type_) == is_complex(variant[base]) else 2 * GRAVE)
+        yield replace(
+            repair,
+            reason=reason,
+            subjects=[subject],
+            cost=PLAIN if is_complex(type_) == is_complex(variant[base]) else 2 * GRAVE,
+        )
     elif new_type:
         yield from _conversions(updates, fit, replace(repair, cost=0, doubtful=True))
 
@@ -126,14 +164,21 @@ def type_differences(shape: Shape, updates: Sequence[Update], fit: Fit, reading:
 def _conversions(updates: Sequence[Update], fit: Fit, repair: Difference) -> Iterator[Difference]:
     for update in updates:
         for term in update.value.parts():
-            if term.varies and (other := next((x for x in term.conversions if x.type != repair.new_type), None)):
-                wider = (each for each in update.value.parts() if not each.varies and each.source and each.source.type == other.type)
+            if term.varies and (
+                other := next((x for x in term.conversions if x.type != repair.new_type), None)
+            ):
+                wider = (
+                    each
+                    for each in update.value.parts()
+                    if not each.varies and each.source and each.source.type == other.type
+                )
                 cause = next(wider, None)
                 reason = "{0} makes it compute" if cause else "it converts {0} to compute"
                 yield replace(
                     repair,
                     reason=f"{reason} with {type_name(other.type)} values, where the rule has one type throughout",
                     subjects=[(cause or term).source],
-                    silent=not cause and any(not each.doubtful and each.cost >= PLAIN for each in fit.differences),
+                    silent=not cause
+                    and any(not each.doubtful and each.cost >= PLAIN for each in fit.differences),
                 )
                 return

@@ -10,7 +10,11 @@ from smr.ir.expressions import FLOAT_PREDICATES, INTEGER_PREDICATES
 from smr.mlir.plugin import new_context
 
 _Binary = tuple[str, Callable[[float, float], float]]
-_ARITHMETIC: dict[str, _Binary] = {"add": ("+", operator.add), "sub": ("-", operator.sub), "mul": ("*", operator.mul)}
+_ARITHMETIC: dict[str, _Binary] = {
+    "add": ("+", operator.add),
+    "sub": ("-", operator.sub),
+    "mul": ("*", operator.mul),
+}
 _COMPARISONS: dict[str, _Binary] = {
     "eq": ("==", operator.eq),
     "ne": ("!=", operator.ne),

@@ -1,7 +1,6 @@
 """Asks the real matcher which of the suspected differences keep a nest from matching."""
 
 from collections.abc import Generator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -39,7 +38,9 @@ class Verdict:
 
 
 def _without(block: Block, differences: Sequence[Difference]) -> Block:
-    block = repaired(block, (edit for each in differences for edit in iter(each.edits if each.edits is not None else ())))
+    block = repaired(
+        block, (edit for each in differences for edit in iter(each.edits if each.edits is not None else ()))
+    )
     new_type = next((each.new_type for each in differences if each.new_type), None)
     return retyped(block, new_type) if new_type else block
 
@@ -75,7 +76,9 @@ def answer(inquiries: Sequence[Inquiry[Result]], automaton: Automaton) -> list[R
         questions = {}
         for number, reply in replies.items():
             try:
-                questions[number] = next(inquiries[number]) if reply is None else inquiries[number].send(reply)
+                questions[number] = (
+                    next(inquiries[number]) if reply is None else inquiries[number].send(reply)
+                )
             except StopIteration as end:
                 results[number] = end.value
         proofs = iter(_proofs([block for blocks in questions.values() for block in blocks], automaton))
@@ -87,7 +90,9 @@ def _proofs(blocks: list[Block], automaton: Automaton) -> list[Proof | None]:
     proofs: list[Proof | None] = [None] * len(blocks)
     sites = [[Site(number, True, [])] for number in range(len(blocks))]
     try:
-        winners = search(sites, lambda run: Nest(blocks[run[0]], "", may_allocate=True), automaton, new_context())
+        winners = search(
+            sites, lambda run: Nest(blocks[run[0]], "", may_allocate=True), automaton, new_context()
+        )
     except ir.MLIRError:
         # A repair can leave a nest ill-typed, which must not cost the others their proofs.
         middle = len(blocks) // 2

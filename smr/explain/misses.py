@@ -1,13 +1,11 @@
 """Chooses the loops to speak of, and turns what is found out about each into a miss."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from smr.explain import suspects
 from smr.explain.alignment import Alignment, closest
-from smr.explain.circumstances import flawed_range
 from smr.explain.differences import PLAIN, Difference, spot_of, worded
 from smr.explain.inquiry import Inquiry, Proof, Verdict, answer, examine
 from smr.explain.reading import Nest, Obstacle, Reading
@@ -59,8 +57,16 @@ class _Explainer:
         if own.alignment and all(own.alignment.score >= each for each in scores):
             # What the other loops in it are close to is still worth knowing.
             around = {each.source.location for x in own.alignment.updates for each in x.loops if each.source}
-            return [own, *(each for each in inner if each.alignment and each.nest.location not in around)]
-        if scores or nest.matched_depth or (len(nest.inner) > 1 and _only_repeats(own.sketch)):
+            return [
+                own,
+                *(each for each in inner if each.alignment and each.nest.lifted_location not in around),
+            ]
+        if (
+            scores
+            or nest.matched_depth
+            or nest.is_implied
+            or (len(nest.inner) > 1 and _only_repeats(own.sketch))
+        ):
             return inner
         return [replace(own, alignment=None)]
 
@@ -90,7 +96,9 @@ class _Explainer:
         everything = [*blockers, *suspects.sizes(sketch, None)]
         computes = any(len(each.value.reads) > 1 and each.loops for each in sketch.updates)
         if computes and 0 < len(everything) <= MAX_BLIND_SUSPECTS:
-            verdict = yield from examine(reading.block, everything, max(len(x.loops) for x in sketch.updates) // 2)
+            verdict = yield from examine(
+                reading.block, everything, max(len(x.loops) for x in sketch.updates) // 2
+            )
             if verdict.proof and verdict.causes:
                 return self._miss(case, verdict, verdict.proof.rule, verdict.proof.depth)
         cause = remoteness(sketch, reading, blockers, self.shapes)
@@ -99,10 +107,10 @@ class _Explainer:
     def _miss(self, case: _Case, verdict: Verdict, rule: str, depth: int) -> Miss | None:
         reading, proof = case.reading, verdict.proof
         causes = sorted((each for each in verdict.causes if not each.silent), key=lambda each: -each.cost)
-        if proof and (refusal := self._own_routine(proof) or reading.caveat(depth)):
+        if proof and (refusal := self._own_routine(proof) or reading.caveat(depth, not causes)):
             causes.append(suspects.obstructed(refusal))
         if not causes:
-            return _worded(case, rule, _last_resort(case), None) if not case.nest.matched_depth else None
+            return _worded(case, rule, _last_resort(case), None) if not proof else None
         first, *others = causes
         reasons = [worded(each.reason, each.subjects, reading) for each in causes]
         further = list(dict.fromkeys(each for each in reasons if each != reasons[0]))
@@ -118,7 +126,10 @@ class _Explainer:
             routine = callee.removeprefix("cblas_").removesuffix("_")
             for name in (callee, f"cblas_{routine}", f"{routine}_"):
                 if name in self.defined:
-                    return Obstacle(f"this file defines '{name.removesuffix('_')}' itself, so a call would not reach the library", None)
+                    return Obstacle(
+                        f"this file defines '{name.removesuffix('_')}' itself, so a call would not reach the library",
+                        None,
+                    )
         return None
 
 

@@ -42,7 +42,11 @@ class _Replacement(list[repairs.Edit]):
         # Most differences are never chosen, so the work waits until here.
         operand, old = self._operand, self._operand.found.element
         wanted = operand.wanted
-        units = {new: bool(wanted.stride(own).constant) for own, new in operand.loops.items() if own in wanted.loops}
+        units = {
+            new: bool(wanted.stride(own).constant)
+            for own, new in operand.loops.items()
+            if own in wanted.loops
+        }
         if old and (plain := repairs.plain_element(old.type, units)):
             for node in nodes(operand.reading.block) if operand.is_target else [old]:
                 if isinstance(node, n.Element) and node == old:
@@ -120,7 +124,9 @@ def _subscript(operand: _Operand) -> Iterator[Difference]:
         yield _other_loops(operand, needed, given)
     elif given:
         strides = [found.stride(each) for each in given]
-        if any(wanted.stride(each).constant for each in loops) and all(x.constant not in (1, -1) for x in strides):
+        if any(wanted.stride(each).constant for each in loops) and all(
+            x.constant not in (1, -1) for x in strides
+        ):
             reason = "no loop walks {0} one element at a time, as the rule needs"
             yield replace(operand.differ(reason, SLIGHT, "with adjacent elements"), doubtful=True)
         elif any(found.stride(x).terms and (found.stride(x).leading[1] < 0) != x.descends for x in given):

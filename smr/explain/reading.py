@@ -58,8 +58,8 @@ class Reading:
     call_reasons: dict[int, str] = field(default_factory=dict)
     """By the id of a call whose function is known, but could not be read."""
     guessed_types: bool = False
-    caveat: Callable[[int], Obstacle | None] = lambda depth: None
-    """Why the front end may turn down a match of some depth."""
+    caveat: Callable[[int, bool], Obstacle | None] = lambda depth, is_alone: None
+    """Why the front end turns down a match, given its depth and whether all else is ruled out."""
     _spots: dict[int, tuple[object, Spot]] = field(default_factory=dict)
     _targets: dict[int, Spot] = field(default_factory=dict)
 
@@ -97,6 +97,8 @@ class Nest:
     """A loop of the source, and the outermost loops in it."""
 
     location: Location
+    lifted_location: Location
+    """That of its `While`, whose column counts in the preprocessed text."""
     read: Callable[[], Reading]
     inner: list[Nest]
     matched_depth: int = 0
@@ -104,6 +106,8 @@ class Nest:
     is_taken: bool = False
     """Whether it is, or is inside, what a match replaces."""
     has_silenced: bool = False
+    is_implied: bool = False
+    """An array assignment, of which there are too many to report those that are near no rule."""
 
 
 def unknown(type_: str) -> Call:

@@ -67,12 +67,16 @@ def converted(value: n.Expression, type_: str) -> n.Expression:
     if is_integer(value.type) != is_integer(type_):
         return cast("sitofp" if is_integer(value.type) else "fptosi", value, type_)
     wider = int(type_[1:]) > int(value.type[1:])
-    return cast(("extf" if wider else "truncf") if is_float(type_) else ("extsi" if wider else "trunci"), value, type_)
+    return cast(
+        ("extf" if wider else "truncf") if is_float(type_) else ("extsi" if wider else "trunci"), value, type_
+    )
 
 
 def only_operand(position: int) -> Change:
     def change(node: Any) -> n.Expression:
-        operands = (node.condition, node.then, node.otherwise) if isinstance(node, n.Choice) else node.operands
+        operands = (
+            (node.condition, node.then, node.otherwise) if isinstance(node, n.Choice) else node.operands
+        )
         return converted(operands[position], node.type)
 
     return change
@@ -103,7 +107,11 @@ def plain_element(type_: str, unit_strides: Mapping[Loop, bool]) -> n.Element | 
     for loop, is_unit in unit_strides.items():
         if not loop.variable or loop.variable.memref:
             return None
-        index = binary("muli", cast("index_cast", n.Load(loop.variable), "index"), integer(1 - 2 * loop.descends, "index"))
+        index = binary(
+            "muli",
+            cast("index_cast", n.Load(loop.variable), "index"),
+            integer(1 - 2 * loop.descends, "index"),
+        )
         steps.append(index if is_unit else binary("muli", index, fresh("index")))
     offset = reduce(lambda a, b: binary("addi", a, b), steps, fresh("index"))
     return n.Element(n.Variable("array", type_, f"memref<?x{type_}>"), offset)
@@ -142,7 +150,11 @@ def retyped(block: n.Block, type_: str) -> n.Block:
 
     @cache
     def twin(variable: n.Variable) -> n.Variable:
-        return variable if variable in kept else replace(variable, type=type_, memref=variable.memref and f"memref<?x{type_}>")
+        return (
+            variable
+            if variable in kept
+            else replace(variable, type=type_, memref=variable.memref and f"memref<?x{type_}>")
+        )
 
     def place(old: Any) -> Any:
         return replace(old, base=twin(old.base)) if isinstance(old, n.Element) else twin(old)
@@ -169,7 +181,9 @@ def retyped(block: n.Block, type_: str) -> n.Block:
             case n.Point(pointer, target):
                 return n.Point(twin(pointer), place(target))
             case n.If(_, body, otherwise):
-                return replace(old, body=tuple(map(statement, body)), otherwise=tuple(map(statement, otherwise)))
+                return replace(
+                    old, body=tuple(map(statement, body)), otherwise=tuple(map(statement, otherwise))
+                )
             case n.While(prelude, _, body):
                 return replace(old, prelude=tuple(map(statement, prelude)), body=tuple(map(statement, body)))
         return old

@@ -55,7 +55,9 @@ def shapes_of(pfa: Path) -> list[Shape]:
         module = ir.Module.parse(entry["pattern"], context)
         pattern = describe_pattern(ir.SymbolTable(module.operation)["smr.pattern"].operation)
         reader = _Reader()
-        updates = sorted(reader.updates(pattern["tree"], (), ()), key=lambda each: (-len(each.loops), -each.value.size))
+        updates = sorted(
+            reader.updates(pattern["tree"], (), ()), key=lambda each: (-len(each.loops), -each.value.size)
+        )
         if updates and updates[0].loops:
             shape = Shape(rule, updates, [action["mlir"] for action in entry["actions"]])
             shapes.setdefault((rule, _outline(updates)), shape).types.append(reader.types)
@@ -70,7 +72,9 @@ def _outline(updates: list[Update]) -> str:
         operands = sorted(term(each, loops) for each in value.operands)
         return f"{value.operator}{value.number}{value.access and access(value.access, loops)}{operands}"
 
-    return str([(access(each.target, each.loops), term(each.value, each.loops), len(each.tests)) for each in updates])
+    return str(
+        [(access(each.target, each.loops), term(each.value, each.loops), len(each.tests)) for each in updates]
+    )
 
 
 class _Reader:

@@ -24,7 +24,19 @@ _OPERATORS = {
 OPERATOR_OF = {name: operator for operator, names in _OPERATORS.items() for name in names}
 CONVERSIONS = {
     f"arith.{name}"
-    for name in "extf truncf extsi extui trunci sitofp uitofp fptosi fptoui index_cast index_castui".split()
+    for name in [
+        "extf",
+        "truncf",
+        "extsi",
+        "extui",
+        "trunci",
+        "sitofp",
+        "uitofp",
+        "fptosi",
+        "fptoui",
+        "index_cast",
+        "index_castui",
+    ]
 }
 
 

@@ -31,17 +31,23 @@ def calls(sketch: Sketch, reading: Reading, in_rules: frozenset[str]) -> Iterato
 
 
 def sizes(sketch: Sketch, alignment: Alignment | None) -> Iterator[Difference]:
-    constant = [each for each in (alignment.updates[0].loops if alignment else sketch.loops) if each.trips is not None]
+    constant = [
+        each for each in (alignment.updates[0].loops if alignment else sketch.loops) if each.trips is not None
+    ]
     if not constant or (alignment and any(each.trips is not None for each in alignment.loops)):
         return
     edits = [edit for each in constant for edit in repairs.free_range(each, with_start=False)]
     shortest = min(constant, key=lambda each: each.trips or 0).source
     assert shortest
     if alignment:
-        known = {a.parameter: b.trips for a, b in alignment.loops.items() if a.parameter is not None and b.trips is not None}
+        known = {
+            a.parameter: b.trips
+            for a, b in alignment.loops.items()
+            if a.parameter is not None and b.trips is not None
+        }
         failures = [action and false_requirement(action, known) for action in alignment.shape.actions]
         if all(failures):
-            reason = f"its size is constant, and the rule's condition needs {failures[0]}"
+            reason = f"its constant size fails the rule's condition: {failures[0]} is false"
             yield Difference(reason, [shortest.condition], SLIGHT, edits, "at other sizes")
             return
     reason = "with its constant sizes, the rule's condition can never hold"
@@ -56,4 +62,6 @@ def other_statements(sketch: Sketch, own: Sequence[Update]) -> Iterator[Differen
             if len(update.loops) > len(own[0].loops):
                 reason = "most of its work is in {0}, which would stay as loops"
             change = "without that statement"
-            yield Difference(reason, [update.source], 0, [(update.source, repairs.dropped)], change, doubtful=True)
+            yield Difference(
+                reason, [update.source], 0, [(update.source, repairs.dropped)], change, doubtful=True
+            )

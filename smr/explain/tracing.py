@@ -184,7 +184,9 @@ class _Tracer:
             distance, steps = (right - left).linear_in(lambda symbol: symbol is loop) or (Polynomial(), {})
             loop.fault = loop.fault or fault_in(right - left)
             loop.follows |= loops_of(distance) - {loop}
-            if not steps and not any(isinstance(each, n.Op) and each.name == "smr.distance" for each in test.operands):
+            if not steps and not any(
+                isinstance(each, n.Op) and each.name == "smr.distance" for each in test.operands
+            ):
                 loop.fault = loop.fault or Fault(Flaw.UNCOUNTED, test, frozenset([loop]))
             elif steps and len(tests) == 1 and distance.constant is not None and steps[loop].constant:
                 inclusive = integer_predicate(test).endswith(("le", "ge"))
@@ -195,7 +197,9 @@ class _Tracer:
             loop.fault = Fault(Flaw.UNCOUNTED, source.condition, loop.fault.loops)
         loop.variable = next(iter(indices or stepping), None)
         if loop.variable:
-            step = (self._numbers[loop.variable] - stepping[loop.variable]).substitute({loop: Polynomial.of(1)})
+            step = (self._numbers[loop.variable] - stepping[loop.variable]).substitute(
+                {loop: Polynomial.of(1)}
+            )
             loop.descends = (step.constant or 0) < 0
 
     def _value_of(self, variable: n.Variable) -> Polynomial:
@@ -227,7 +231,11 @@ class _Tracer:
             return parts[0] + parts[1]
         if name in ("arith.subi", "smr.distance"):
             return parts[0] - parts[1]
-        if name == "arith.muli" and not all(loops) and len(parts[0].terms) * len(parts[1].terms) < MAX_SUBSCRIPT_TERMS:
+        if (
+            name == "arith.muli"
+            and not all(loops)
+            and len(parts[0].terms) * len(parts[1].terms) < MAX_SUBSCRIPT_TERMS
+        ):
             return parts[0] * parts[1]
         if name == "arith.shli" and 0 <= (bits := parts[1].constant or -1) < 63:
             return parts[0] * (1 << bits)
@@ -242,7 +250,9 @@ class _Tracer:
     def _term(self, value: n.Expression) -> Term:
         match value:
             case n.Constant(literal, type_):
-                return Term(FIXED, source=value, number=int(literal) if is_integer(type_) else real_value(value))
+                return Term(
+                    FIXED, source=value, number=int(literal) if is_integer(type_) else real_value(value)
+                )
             case n.Load(n.Variable() as variable):
                 known = self._terms.get(variable, Term(FIXED))
                 is_named = not known.source or known.operator == FIXED

@@ -1,0 +1,130 @@
+"""The loops of a C or C++ file, also those in which the search does not look."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from smr.c import rows
+from smr.c.origin import Origins
+from smr.c.program import Procedure, Program, Statement
+from smr.c.scope import LOOPS
+from smr.c.syntax import Kind, Node
+from smr.explain.c_lifter import TolerantLifter
+from smr.explain.reading import Nest, Obstacle, Reading, Spot
+from smr.findings import Span
+from smr.ir.nodes import Element, Unsupported
+from smr.ir.walk import nodes
+from smr.search import Candidate
+from smr.silence import is_silenced
+
+
+class CNests(Program):
+    """The same program, lifted another way."""
+
+    def __init__(self, program: Program, winners: list[Candidate[Statement]]) -> None:
+        vars(self).update(vars(program))
+        self._origins = Origins(program)
+        self._taken: dict[Procedure, list[tuple[int, int, int]]] = {}
+        for winner in winners:
+            first, last = winner.sites[0].source, winner.sites[-1].source
+            depth = max(1, *(each.depth for each in winner.matches))
+            self._taken.setdefault(first.procedure, []).append((first.node.start, last.node.end, depth))
+
+    def nests(self) -> list[Nest]:
+        """Of a template, those of its first instance in which nothing matched."""
+        statements = (site.source for body in self.sites(only_loops=True) for site in body)
+        procedures = dict.fromkeys(each.procedure for each in statements)
+        chosen: dict[int, Procedure] = {}
+        for procedure in sorted(procedures, key=lambda each: not self._matches(each)):
+            chosen.setdefault(procedure.node.start, procedure)
+        return [
+            nest
+            for procedure in chosen.values()
+            if not procedure.node.cursor.spelling.startswith("smr_")
+            for nest in self._nests_in(procedure.node.children[-1], procedure, None)
+        ]
+
+    def _matches(self, procedure: Procedure) -> list[tuple[int, int, int]]:
+        return [
+            each
+            for other, taken in self._taken.items()
+            if other.node.start == procedure.node.start
+            for each in taken
+        ]
+
+    def _nests_in(self, node: Node, procedure: Procedure, region: Obstacle | None) -> Iterator[Nest]:
+        """`region` is the directive that it is under."""
+        if not node.kind.is_statement() or _is_silenced(node):
+            return
+        directive = (
+            next(filter(self._is_directive, self.pragmas_before(node)), None)
+            if procedure.directives
+            else None
+        )
+        inside = region or (
+            directive
+            and Obstacle(
+                f"it is inside '#pragma {directive.text.strip()}', where threads share the work", None, True
+            )
+        )
+        inner = [nest for child in node.children for nest in self._nests_in(child, procedure, inside)]
+        if node.kind not in LOOPS:
+            yield from inner
+            return
+        near = [each for each in self._matches(procedure) if each[0] < node.end and node.start < each[1]]
+        span = self._span(node.start, node.start + 1)
+        yield Nest(
+            span.start if span else node.location,
+            node.location,
+            partial(self._read, node, procedure, region),
+            inner,
+            max((depth for *_, depth in near), default=0),
+            any(start <= node.start and node.end <= end for start, end, _ in near),
+            _has_silenced(node),
+        )
+
+    def _span(self, start: int, end: int) -> Span | None:
+        return self._origins.span(start, start + len(self.text[start:end].rstrip()))
+
+    def _spot(self, node: Node, end: int | None) -> Spot:
+        return Spot(
+            lambda: self._span(node.start, end or node.end),
+            lambda: self.unit.spell(node.start, end or node.end),
+        )
+
+    def _read(self, loop: Node, procedure: Procedure, region: Obstacle | None) -> Reading:
+        reading, scope = Reading(procedure.symbol), procedure.scope
+        lifter = TolerantLifter(loop, scope, self.definitions, reading, self._spot, self._dialect.wrapping)
+        reading.block = lifter.block([loop])
+        reading.obstacles += filter(None, [region])
+        reading.caveat = partial(_row_pointers, reading)
+        try:
+            if not region:
+                self._check_directives([loop], lifter)
+        except Unsupported as reason:
+            reading.obstruct(str(reason), None, surrounds=True)
+        return reading
+
+
+def _is_silenced(node: Node) -> bool:
+    return node.kind in (*LOOPS, Kind.IF_STMT, Kind.COMPOUND_STMT) and is_silenced(node.location)
+
+
+def _has_silenced(node: Node) -> bool:
+    return _is_silenced(node) or any(
+        _has_silenced(each) for each in node.children if each.kind.is_statement()
+    )
+
+
+def _row_pointers(reading: Reading, depth: int, is_alone: bool) -> Obstacle | None:
+    tables = rows.tables_in(reading.block)
+    spot = reading.spot(
+        tuple(each for each in nodes(reading.block) if isinstance(each, Element) and each.base in tables)
+    )
+    if not spot or (depth > 1 and not is_alone):
+        return None
+    why = (
+        "which costs as much to check as one loop does"
+        if depth == 1
+        else "and it is not known which of the rows' elements it touches"
+    )
+    return Obstacle(f"'{spot.text}' is reached through a pointer for each row, {why}", spot)
