@@ -5,19 +5,20 @@ from dataclasses import dataclass, replace
 from itertools import islice, permutations
 
 from smr.explain.arithmetic import Arithmetic, Fit
-from smr.explain.circumstances import range_differences, test_differences, type_differences
-from smr.explain.differences import SLIGHT
+from smr.explain.circumstances import range_differences, test_differences
+from smr.explain.differences import PLAIN, SLIGHT
+from smr.explain.element_types import type_differences
 from smr.explain.operands import operand_differences
 from smr.explain.reading import Reading
 from smr.explain.shapes import Shape
-from smr.explain.sketch import Loop, Sketch, Update
+from smr.explain.sketch import CALL, READ, Loop, Sketch, Update
 
 MAX_UPDATES = 24
 MAX_FITS = 12
 MAX_PERMUTED_LOOPS = 4
 EVIDENCE_PER_COST = 3
 """A nest is close to a rule if what they share outweighs their differences this many times."""
-_BYSTANDER = SLIGHT / 4
+_BYSTANDER = SLIGHT / 2
 
 
 @dataclass(frozen=True)
@@ -41,31 +42,40 @@ class Alignment:
 def closest(sketch: Sketch, reading: Reading, shapes: list[Shape], deeper_than: int) -> Alignment | None:
     updates = sorted((each for each in sketch.updates if each.loops), key=lambda each: -len(each.loops))
     updates = updates[:MAX_UPDATES]
-    bystanders = len(sketch.calls) + sum(not each.surrounds for each in reading.obstacles)
-    bystanders += sum(not each.finishes for each in updates)
-    best = None
-    for shape in shapes:
-        if len(shape.updates[0].loops) <= deeper_than or len(shape.updates) > len(updates):
-            continue
-        # The more else a nest does, the less one statement says about it.
-        crowd = _BYSTANDER * max(bystanders - len(shape.updates), 0)
-        for main in updates:
-            found = _aligned(shape, main, updates, reading)
-            if not found or EVIDENCE_PER_COST * max(
-                found.fit.cost, found.fit.cost + crowd - SLIGHT / 2
-            ) > found.fit.evidence + (crowd < 0):
-                continue
-            if any(each.loops for _, term in found.fit.pairs for each in term.reads) and (
-                not best or found.score > best.score
-            ):
-                best = found
-    return best
+    depth = len(updates[0].loops) if updates else 0
+    mains = [
+        each
+        for each in updates
+        if len(each.loops) == depth > deeper_than
+        and any(read.loops for read in each.value.reads)
+        and not (each.finishes and each.value.operator == READ)
+    ] or [each for each in updates if len(each.loops) == depth > deeper_than and not each.value.reads]
+    things = len(sketch.calls) + sum(not each.surrounds for each in reading.obstacles)
+    things += sum(not each.finishes for each in updates)
+    found = (
+        _aligned(shape, main, updates, reading)
+        for shape in shapes
+        if len(shape.updates[0].loops) == depth and len(shape.updates) <= len(updates)
+        for main in mains
+    )
+    return max((x for x in found if x and _is_close(x, things)), key=lambda x: x.score, default=None)
+
+
+def _is_close(alignment: Alignment, things: int) -> bool:
+    """The more `things` a nest does, the less one statement says about it."""
+    own_calls = sum(part.operator == CALL for each in alignment.updates for part in each.value.parts())
+    others = max(things - len(alignment.updates) - own_calls, 0)
+    fit = alignment.fit
+    doubt = min(others * _BYSTANDER, PLAIN) if fit.evidence > EVIDENCE_PER_COST else others * SLIGHT
+    return EVIDENCE_PER_COST * (fit.cost + doubt) <= fit.evidence and (
+        fit.evidence >= EVIDENCE_PER_COST or not others
+    )
 
 
 def _aligned(shape: Shape, main: Update, updates: list[Update], reading: Reading) -> Alignment | None:
     """The rule's other statements each take the best one that is left."""
     result: Alignment | None = Alignment(shape, (), {}, Fit())
-    budget = sum(len(each.loops) + each.value.size for each in shape.updates[:1]) / EVIDENCE_PER_COST
+    budget = (len(shape.updates[0].loops) + shape.updates[0].value.size) / EVIDENCE_PER_COST
     for position in range(len(shape.updates)):
         assert result
         candidates = [each for each in updates if each not in result.updates] if position else [main]

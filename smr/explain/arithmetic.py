@@ -35,6 +35,7 @@ _NOUNS = {
     CALL: "a call",
 }
 MAX_OPERANDS = 6
+_OTHER_OPERATION = (PLAIN + GRAVE) / 2
 
 
 @dataclass(frozen=True)
@@ -247,33 +248,29 @@ class Arithmetic:
         if len(varying) == 1 and found.operator == READ:
             edits = [(found.source, repairs.applying(wanted.operator))] if len(wanted.operands) == 1 else None
             reason = f"it uses {{0}} as it is, where the rule takes {_noun(wanted)} of it"
-            difference = Difference(reason, [found.source], PLAIN, edits, f"with {_noun(wanted)}")
+            difference = Difference(
+                reason, [found.source], _OTHER_OPERATION if edits else GRAVE, edits, f"with {_noun(wanted)}"
+            )
             yield from self._each(varying, [found], Fit.of(difference), budget)
 
     def _other_operator(self, wanted: Term, found: Term, budget: float) -> Iterator[Fit]:
         needed = [each for each in wanted.operands if each.operator != PARAMETER]
-        alike = {wanted.operator, found.operator}
-        if (
-            len(needed) != len(found.operands)
-            or alike <= {"+", "-"}
-            or alike <= {"*", "/"}
-            or alike & {SELECT, "negate"}
-        ):
+        given = found.operands[found.operator == SELECT :]
+        both = {wanted.operator, found.operator}
+        is_covered = both <= {"+", "-"} or both <= {"*", "/"} or (wanted.operator == "*" and len(needed) == 1)
+        if len(needed) != len(given) or is_covered or "negate" in both or wanted.operator == SELECT:
             return
-        if len(needed) == 1 and wanted.operator == "*":
-            return
-        acts = _ACTS.get(found.operator, "it has {0}")
-        rule = (
-            f"{_VERBS[wanted.operator]} them"
-            if wanted.operator in _VERBS and found.operator in _ACTS
-            else f"has {_noun(wanted)}"
-        )
-        subjects = [found.source, *(each.source for each in found.operands)]
-        edits = [(found.source, repairs.with_operator(wanted.operator))]
+        acts, rule = "it has {0}", f"has {_noun(wanted)}"
+        if found.operator in _ACTS and wanted.operator in _VERBS:
+            acts, rule = _ACTS[found.operator], f"{_VERBS[wanted.operator]} them"
         difference = Difference(
-            f"{acts}, where the rule {rule}", subjects, PLAIN, edits, f"with {_noun(wanted)} there"
+            f"{acts}, where the rule {rule}",
+            [found.source, *(each.source for each in given)],
+            _OTHER_OPERATION,
+            [(found.source, repairs.with_operator(wanted.operator))],
+            f"with {_noun(wanted)} there",
         )
-        for operands in permutations(found.operands) if wanted.operator in ("+", "*") else [found.operands]:
+        for operands in permutations(given) if wanted.operator in ("+", "*") else [given]:
             yield from self._each(needed, operands, Fit.of(difference), budget)
 
     def _wrapped(self, wanted: Term, found: Term, budget: float) -> Iterator[Fit]:
@@ -297,7 +294,8 @@ class Arithmetic:
         plain = {READ: "element", "*": "product", "+": "sum"}.get(wanted.operator, "value")
         kept, edits = found.operands[position].source, [(found.source, repairs.only_operand(position))]
         if found.operator in _ACTS:
-            acts, subjects = _ACTS[found.operator], [found.source, *(each.source for each in found.operands)]
+            operands = found.operands[:: -1 if position and found.operator in "+*" else 1]
+            acts, subjects = _ACTS[found.operator], [found.source, *(each.source for each in operands)]
         else:
             acts, subjects = "{function}", [found.source, kept]
         return Difference(

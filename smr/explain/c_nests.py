@@ -1,11 +1,12 @@
 """The loops of a C or C++ file, also those in which the search does not look."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from smr.c import rows
 from smr.c.origin import Origins
-from smr.c.program import Procedure, Program, Statement
+from smr.c.program import Pragma, Procedure, Program, Statement
 from smr.c.scope import LOOPS
 from smr.c.syntax import Kind, Node
 from smr.explain.c_lifter import TolerantLifter
@@ -13,6 +14,7 @@ from smr.explain.reading import Nest, Obstacle, Reading, Spot
 from smr.findings import Span
 from smr.ir.nodes import Element, Unsupported
 from smr.ir.walk import nodes
+from smr.reports.text import source_lines
 from smr.search import Candidate
 from smr.silence import is_silenced
 
@@ -55,17 +57,8 @@ class CNests(Program):
         """`region` is the directive that it is under."""
         if not node.kind.is_statement() or _is_silenced(node):
             return
-        directive = (
-            next(filter(self._is_directive, self.pragmas_before(node)), None)
-            if procedure.directives
-            else None
-        )
-        inside = region or (
-            directive
-            and Obstacle(
-                f"it is inside '#pragma {directive.text.strip()}', where threads share the work", None, True
-            )
-        )
+        pragmas = self.pragmas_before(node) if procedure.directives else []
+        inside = region or next(map(self._region, filter(self._is_directive, pragmas)), None)
         inner = [nest for child in node.children for nest in self._nests_in(child, procedure, inside)]
         if node.kind not in LOOPS:
             yield from inner
@@ -85,15 +78,27 @@ class CNests(Program):
     def _span(self, start: int, end: int) -> Span | None:
         return self._origins.span(start, start + len(self.text[start:end].rstrip()))
 
-    def _spot(self, node: Node, end: int | None) -> Spot:
-        return Spot(
-            lambda: self._span(node.start, end or node.end),
-            lambda: self.unit.spell(node.start, end or node.end),
-        )
+    def _spot(self, start: int, end: int) -> Spot:
+        return Spot(lambda: self._span(start, end), lambda: self.unit.spell(start, end))
+
+    def _pragma_spot(self, pragma: Pragma) -> Spot:
+        def find() -> Span | None:
+            at = self.unit.location_at(pragma.start)
+            line = "".join(source_lines(at.file)[at.line - 1 : at.line]).rstrip()
+            first = line.find("#") + 1
+            return Span(replace(at, column=first), replace(at, column=len(line) + 1)) if first else None
+
+        return Spot(find, lambda: f"#pragma {pragma.text}")
+
+    def _region(self, directive: Pragma) -> Obstacle:
+        reason = "it is inside {0}, a construct that can only be replaced as a whole"
+        return Obstacle(reason, self._pragma_spot(directive), surrounds=True)
 
     def _read(self, loop: Node, procedure: Procedure, region: Obstacle | None) -> Reading:
         reading, scope = Reading(procedure.symbol), procedure.scope
-        lifter = TolerantLifter(loop, scope, self.definitions, reading, self._spot, self._dialect.wrapping)
+        lifter = TolerantLifter(
+            loop, scope, self.definitions, reading, self._spot, wrapping=self._dialect.wrapping
+        )
         reading.block = lifter.block([loop])
         reading.obstacles += filter(None, [region])
         reading.caveat = partial(_row_pointers, reading)
@@ -101,7 +106,11 @@ class CNests(Program):
             if not region:
                 self._check_directives([loop], lifter)
         except Unsupported as reason:
-            reading.obstruct(str(reason), None, surrounds=True)
+            directives = [*filter(self._is_directive, self.pragmas_before(loop))]
+            directives = (
+                self._directives_between(loop.start, loop.end) * ("inside" in str(reason)) + directives
+            )
+            reading.obstruct(str(reason), self._pragma_spot(directives[0]), surrounds=True)
         return reading
 
 

@@ -61,7 +61,7 @@ def worded(template: str, subjects: Sequence[object], reading: Reading) -> str:
         call = spot and re.match(r"([\w:]+) ?\(", spot.text)
         applies = f"it applies {call[1]} to {{1}}" if call else "it has {0}"
         template = template.replace("{function}", applies)
-    return re.sub(r"\{(\d)\}", quote, template)
+    return re.sub(rf"\{{([0-{max(len(subjects) - 1, 0)}])\}}", quote, template)
 
 
 def listed(words: Iterable[str], last: str = "and") -> str:

@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import reduce
+from functools import partial
 from typing import TypeVar
 
 from smr.explain.fortran_spots import WrittenStatement
-from smr.explain.reading import Reading, Spot, unknown
+from smr.explain.reading import Reading, Spot, reworded, unknown
 from smr.fortran.arrays import Operand, scalar
 from smr.fortran.flow import action
 from smr.fortran.inlining import Helper, Inliner
@@ -20,9 +20,9 @@ from smr.fortran.structure import NAME, Node
 from smr.fortran.symbols import Scope
 from smr.fortran.syntax import Tree, kind_of, parse, reference
 from smr.ir import nodes as n
-from smr.ir.expressions import binary
+from smr.ir.expressions import cast
 from smr.ir.nodes import Unsupported
-from smr.ir.walk import statements
+from smr.ir.walk import base_of, statements
 
 Result = TypeVar("Result")
 _STATEMENTS = {
@@ -31,6 +31,11 @@ _STATEMENTS = {
     "cycle": "it has a 'cycle'",
     "print|write|read|open|close|flush|rewind|inquire": "it does input or output",
     "allocate|deallocate": "it allocates or frees memory",
+}
+_REWORDINGS = {
+    r"'.*' cannot be used: its type is (.*)": r"{0} has the type \1, which no rule can have",
+    r"it uses the array '.*' as one number": "{0} has a vector subscript, which is read from memory",
+    r"it uses a component of several .*": "{0} is a component of an array, and rules take arrays of numbers",
 }
 _DESIGNATORS = ("Name", "Data_Ref", "Part_Ref")
 
@@ -49,7 +54,6 @@ class TolerantLifter(Inliner):
     ) -> None:
         super().__init__(inputs, scopes, helpers, None)
         self._reading, self._current, self._is_built_in = reading, first, is_built_in
-        self._stand_ins: dict[str, n.Variable] = {}
 
     def _or_else(self, lift: Callable[[], Result], fallback: Callable[[Unsupported], Result]) -> Result:
         output, names, depth, current = self._output, self._names, self._depth, self._current
@@ -101,10 +105,8 @@ class TolerantLifter(Inliner):
         self, name: str, type_: str, operands: tuple[n.Expression, ...], text: object, reason: Unsupported
     ) -> n.Call:
         call = self._reading.note(n.Call(name, type_, operands), self._spot(text))
-        if str(reason) != f"it calls '{name}'":
-            self._reading.call_reasons[id(call)] = (
-                f"it calls '{name}', which cannot be read in its place: {reason}"
-            )
+        if not str(reason).startswith("it calls"):
+            self._reading.call_reasons[id(call)] = f"it calls '{name}', which cannot be inlined: {reason}"
         elif self._names.scope.is_intrinsic(name) and self._is_built_in(name):
             self._reading.call_reasons[id(call)] = f"it uses the intrinsic '{name}', which no rule can have"
         return call
@@ -130,11 +132,8 @@ class TolerantLifter(Inliner):
 
     def _stand_in_assignment(self, text: str, reason: Unsupported) -> None:
         target, _, value = parse(text, "Assignment_Stmt").items
-        if (
-            not isinstance(old := self._value(target), n.Load)
-            or (old.place.base if isinstance(old.place, n.Element) else old.place)
-            not in self._stand_ins.values()
-        ):
+        old = self._value(target)
+        if not isinstance(old, n.Load) or base_of(old.place) not in self._reading.stand_ins.values():
             raise reason
         self._output.store(old.place, convert(self._value(value), old.type))
 
@@ -146,35 +145,41 @@ class TolerantLifter(Inliner):
     def _stand_in(self, tree: Tree, reason: Unsupported) -> Operand:
         name, arguments = reference(tree) or ("", [])
         if name and self._is_function(name):
-            if any(kind_of(each).startswith(("Char", "Actual", "Component")) for each in arguments):
-                raise reason
-            return (
-                self._each(
-                    lambda *values: self._opaque(name, self._result_type(name, values), values, tree, reason),
-                    arguments,
-                )
-                if arguments
-                else scalar(self._opaque(name, "f64", (), tree, reason))
-            )
+            return self._unknown_function(name, arguments, tree, reason)
         if kind_of(tree) not in _DESIGNATORS or ":" in str(tree):
             raise reason
-        self._reading.obstruct(str(reason), self._spot(tree))
+        parts = [
+            reference(each) or (str(each), [])
+            for each in (tree.items if kind_of(tree) == "Data_Ref" else [tree])
+        ]
+        path, subscripts = "%".join(name for name, _ in parts), [x for _, each in parts for x in each]
+        self._reading.obstruct(reworded(reason, _REWORDINGS), self._spot(tree))
         self._reading.guessed_types = True
-        parts = tree.items if kind_of(tree) == "Data_Ref" else [tree]
-        path = "%".join((reference(each) or (str(each),))[0] for each in parts)
-        indices = [self._index(index) for each in parts for index in (reference(each) or ("", []))[1]]
-        memref = "memref<?xf64>" if indices else None
-        variable = self._stand_ins.setdefault(
-            f"{path}{len(indices)}", n.Variable(path, "f64", memref, live_after=not indices)
+
+        def element(*values: n.Expression) -> n.Expression:
+            indices = [cast("index_cast", convert(each, "i64"), "index") for each in reversed(values)]
+            return n.Load(self._reading.stand_in_element(path, "f64", indices))
+
+        return (
+            self._each(element, subscripts)
+            if subscripts
+            else scalar(n.Load(self._reading.stand_in(path, "f64")))
         )
-        if not indices:
-            return scalar(n.Load(variable))
-        column = n.Load(self._stand_ins.setdefault(f"{path} column", n.Variable("column", "index")))
-        offset = reduce(lambda a, b: binary("addi", binary("muli", a, column), b), reversed(indices))
-        return scalar(n.Load(n.Element(variable, offset)))
+
+    def _unknown_function(self, name: str, arguments: list[Tree], tree: Tree, reason: Unsupported) -> Operand:
+        def call(*values: n.Expression) -> n.Expression:
+            return self._opaque(name, self._result_type(name, values), values, tree, reason)
+
+        operands = [
+            self._or_else(partial(self._operand, x), lambda _: None)
+            for x in arguments
+            if kind_of(x) != "Char_Literal_Constant"
+        ]
+        # It may take an array as a whole, so only scalars are followed.
+        return scalar(call(*(each.at(()) for each in operands if each and not each.shape)))
 
     def _result_type(self, name: str, values: tuple[n.Expression, ...]) -> str:
         with suppress(Unsupported):
             if not self._is_built_in(name) and isinstance(type_ := self._names.declared(name).type, str):
                 return type_
-        return "i32" if name in ("nint", "floor", "ceiling") else values[0].type
+        return "i32" if name in ("nint", "floor", "ceiling") else next((each.type for each in values), "f64")

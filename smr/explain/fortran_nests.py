@@ -15,14 +15,14 @@ from smr.fortran.winners import Winner
 from smr.ir.nodes import Unsupported
 from smr.ir.walk import has_calls
 from smr.silence import is_silenced
-from smr.sites import Site, loops_below, loops_in
+from smr.sites import Site
 
 
 class FortranNests(Program):
     """The same program, lifted another way."""
 
     def __init__(self, program: Program, winners: list[Winner]) -> None:
-        vars(self).update(vars(program))
+        vars(self).update(vars(program), _regions={})
         self._taken = {
             node: max(1, *(each.depth for each in winner.matches))
             for winner, lifted in winners
@@ -30,10 +30,20 @@ class FortranNests(Program):
         }
 
     def nests(self) -> list[Nest]:
-        return [nest for block in self.sites() for nest in self._nests(loops_in(block))]
+        return [nest for block in self.sites() for nest in self._nests(block)]
 
-    def _nests(self, loops: list[Site[Node]]) -> Iterator[Nest]:
-        for site in loops:
+    def _loops(self, block: list[Site[Node]]) -> Iterator[Site[Node]]:
+        """Also those that do not start their OpenMP region, which have no site."""
+        for site in block:
+            others = self._regions[site.source][1:]
+            if site.is_loop:
+                yield site
+            else:
+                yield from (loop for inner in site.blocks for loop in self._loops(inner))
+            yield from (loop for node in others for loop in self._loops(self._block([node])))
+
+    def _nests(self, block: list[Site[Node]]) -> Iterator[Nest]:
+        for site in self._loops(block):
             node = site.source
             if is_silenced(node.head.location) or node.unit.name.startswith("smr_"):
                 continue
@@ -43,7 +53,7 @@ class FortranNests(Program):
                 node.head.location,
                 node.head.location,
                 partial(self._read, node),
-                list(self._nests(loops_below(site))),
+                [nest for inner in site.blocks for nest in self._nests(inner)],
                 max([*around, *(self._taken.get(each, 0) for each in inside)]),
                 bool(around),
                 any(is_silenced(each.head.location) for each in inside if each.kind),

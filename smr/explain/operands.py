@@ -66,7 +66,7 @@ def operand_differences(
     target = _Operand(rule.target, code.target, result or Target(code.source), loops, reading, True)
     yield from _subscript(target)
     written = [(rule.target, code.target), *((a.target, b.target) for a, b in earlier)]
-    if any((a.base == rule.target.base) != (b.base == code.target.base) for a, b in written):
+    if any(a.base == rule.target.base and b.base != code.target.base for a, b in written):
         yield Difference("it assigns {0}, where the rule assigns another array", [target.subject], 2 * GRAVE)
     arrays: dict[object, Access] = {}
     for wanted, term in pairs:
@@ -130,7 +130,7 @@ def _subscript(operand: _Operand) -> Iterator[Difference]:
             reason = "no loop walks {0} one element at a time, as the rule needs"
             yield replace(operand.differ(reason, SLIGHT, "with adjacent elements"), doubtful=True)
         elif any(found.stride(x).terms and (found.stride(x).leading[1] < 0) != x.descends for x in given):
-            reason = "it walks {0} against the direction of the loop, and the rule does not apply to that"
+            reason = "it walks {0} backwards and another array forwards, which the rule does not allow"
             yield replace(operand.differ(reason, 0, "in one direction"), doubtful=True)
 
 

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import TypeVar
 
 from pgc.source import Location
 from smr.findings import Span
-from smr.ir.nodes import Block, Call, Load, Store, Variable
+from smr.ir.expressions import binary
+from smr.ir.nodes import Block, Call, Element, Expression, Load, Store, Unsupported, Variable
 from smr.ir.walk import nodes
 from smr.reports.text import source_lines
 
@@ -44,6 +45,7 @@ class Obstacle:
     """Something that could not be lifted. The block has a stand-in for it, or nothing."""
 
     reason: str
+    """`{0}` quotes the spot."""
     spot: Spot | None
     surrounds: bool = False
     """It lies around the nest, and says nothing of what the nest computes."""
@@ -57,24 +59,22 @@ class Reading:
     obstacles: list[Obstacle] = field(default_factory=list)
     call_reasons: dict[int, str] = field(default_factory=dict)
     """By the id of a call whose function is known, but could not be read."""
+    stand_ins: dict[str, Variable] = field(default_factory=dict)
     guessed_types: bool = False
     caveat: Callable[[int, bool], Obstacle | None] = lambda depth, is_alone: None
     """Why the front end turns down a match, given its depth and whether all else is ruled out."""
     _spots: dict[int, tuple[object, Spot]] = field(default_factory=dict)
     _targets: dict[int, Spot] = field(default_factory=dict)
 
-    def note(self, node: Node, spot: Spot) -> Node:
-        """Parentheses and conversions come later than what they hold, and lose."""
-        if not isinstance(node, Variable):
-            self._spots.setdefault(id(node), (node, spot))
+    def note(self, node: Node, spot: Spot, *, again: bool = False) -> Node:
+        """Parentheses and conversions come later than what they hold, and so lose."""
+        if not isinstance(node, Variable) and (again or id(node) not in self._spots):
+            self._spots[id(node)] = node, spot
         return node
-
-    def forget(self, node: object) -> None:
-        self._spots.pop(id(node), None)
 
     def note_store(self, store: Store, whole: Spot, target: Spot) -> None:
         self._targets[id(self.note(store, whole))] = target
-        self.note(store.place, target)
+        self.note(store.place, target, again=True)
         # The read in `+=` has no text of its own.
         for node in nodes(store.value):
             if isinstance(node, Load) and node.place is store.place:
@@ -83,6 +83,15 @@ class Reading:
     def obstruct(self, reason: str, spot: Spot | None, *, surrounds: bool = False) -> None:
         if all(reason != each.reason for each in self.obstacles):
             self.obstacles.append(Obstacle(reason, spot, surrounds))
+
+    def stand_in(self, name: str, type_: str) -> Variable:
+        return self.stand_ins.setdefault(name, Variable(name, type_, live_after=True))
+
+    def stand_in_element(self, name: str, type_: str, indices: Sequence[Expression]) -> Element:
+        """Of an array whose last index is contiguous."""
+        array = self.stand_ins.setdefault(f"{name}[]", Variable(name, type_, f"memref<?x{type_}>"))
+        row = Load(self.stand_in(f"{name} row", "index"))
+        return Element(array, reduce(lambda a, b: binary("addi", binary("muli", a, row), b), indices))
 
     def spot(self, node: object) -> Spot | None:
         """Its own, or that of its first part that has one."""
@@ -108,6 +117,12 @@ class Nest:
     has_silenced: bool = False
     is_implied: bool = False
     """An array assignment, of which there are too many to report those that are near no rule."""
+
+
+def reworded(reason: Unsupported, rewordings: Mapping[str, str]) -> str:
+    """A lifter's words are for someone who asked it to lift."""
+    matches = ((re.fullmatch(old, str(reason)), new) for old, new in rewordings.items())
+    return next((match.expand(new) for match, new in matches if match), str(reason))
 
 
 def unknown(type_: str) -> Call:

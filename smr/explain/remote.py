@@ -1,57 +1,62 @@
 """Says in a few words why a nest is near no rule."""
 
+from collections.abc import Callable
+
 from smr.explain.circumstances import flawed_range
 from smr.explain.differences import Difference, Target
-from smr.explain.reading import Reading
 from smr.explain.shapes import Shape
-from smr.explain.sketch import Flaw, Sketch
+from smr.explain.sketch import CALL, READ, Flaw, Sketch, Update
 from smr.ir.expressions import is_integer
 
 
-def remoteness(
-    sketch: Sketch, reading: Reading, blockers: list[Difference], shapes: list[Shape]
-) -> Difference:
-    uncounted = next((x for x in sketch.loops if x.fault and x.fault.flaw is Flaw.UNCOUNTED), None)
-    if uncounted and uncounted is sketch.loops[0]:
-        return flawed_range(uncounted)
-    # What surrounds a nest is no news if the nest itself is like no rule.
-    around = [each.reason for each in reading.obstacles if each.surrounds]
-    inside = [
-        each for each in blockers if not each.silent and each.subjects[0] and each.subjects[1] not in around
-    ]
-    if inside or not sketch.loops:
-        return (inside or blockers or [Difference("it does not repeat", [], 0)])[0]
-    updates = [each for each in sketch.updates if each.source and each.loops]
+def _because(reason: str, *subjects: object) -> Difference:
+    return Difference(reason, subjects, 0)
+
+
+def remoteness(sketch: Sketch, blockers: list[Difference], shapes: Callable[[], list[Shape]]) -> Difference:
+    """`blockers` are the calls in the nest, and what could not be lifted."""
+    blockers = [each for each in blockers if not each.silent]
+    if blockers or not sketch.loops:
+        return blockers[0] if blockers else _because("it does not repeat")
+    if (fault := sketch.loops[0].fault) and fault.flaw is Flaw.UNCOUNTED:
+        return flawed_range(sketch.loops[0])
+    over_arrays = (x for x in sketch.updates if x.target.loops or any(each.loops for each in x.value.reads))
     main = max(
-        updates, key=lambda x: (not is_integer(x.target.type), len(x.loops), x.value.size), default=None
+        over_arrays, key=lambda x: (not is_integer(x.target.type), len(x.loops), x.value.size), default=None
     )
-    if not main or not main.source or not (main.target.loops or any(each.loops for each in main.value.reads)):
-        return Difference("it walks no array of numbers", [], 0)
-    if not main.value.varies:
-        return (
-            Difference(
-                "it sets {1} to a fixed value, which no rule does by itself",
-                [main.source, Target(main.source)],
-                0,
-            )
-            if not _fills(shapes)
-            else _unlike(main.source)
+    return _unlike(main, shapes()) if main else _because("it neither fills an array nor adds one up")
+
+
+def _unlike(update: Update, shapes: list[Shape]) -> Difference:
+    assert update.source
+    value, target = update.value, Target(update.source)
+    known = [each.value for shape in shapes for each in shape.updates]
+    types = {type_ for shape in shapes for variant in shape.types for type_ in variant.values()}
+    if is_integer(update.target.type) and types and not any(map(is_integer, types)):
+        return _because("{0} is an integer, and all rules are for floating-point numbers", target)
+    if not value.reads and all(shape.updates[0].value.reads for shape in shapes):
+        how = "computes {1} from the loop variables" if value.varies else "sets {1} to a fixed value"
+        return _because(f"it only {how}", update.source, target)
+    operators = {part.operator for each in known for part in each.parts()} | {
+        "+",
+        "-",
+        "*",
+        "/",
+        "negate",
+        CALL,
+    }
+    for part in value.parts():
+        if part.operands and part.operator not in operators and part.operator.startswith("math."):
+            return _because("{function}, which no rule does", part.source, part.operands[0].source)
+        if (
+            part.operator == READ
+            and part.access
+            and not part.access.element
+            and part.access is not update.target
+        ):
+            return _because("{0} carries a value from one iteration to the next", part.source)
+    if len(value.reads) > max((len(each.reads) for each in known), default=0):
+        return _because(
+            f"it combines {len(value.reads)} elements in one result, which no rule does", update.source
         )
-    rules_have_integers = any(
-        is_integer(x) for shape in shapes for types in shape.types for x in types.values()
-    )
-    if is_integer(main.target.type) and not rules_have_integers:
-        return Difference(
-            "it computes the integer {0}, and all rules are for floating-point numbers",
-            [Target(main.source)],
-            0,
-        )
-    return _unlike(main.source)
-
-
-def _fills(shapes: list[Shape]) -> bool:
-    return any(not any(each.value.varies for each in shape.updates) for shape in shapes)
-
-
-def _unlike(statement: object) -> Difference:
-    return Difference("none has an assignment like this one", [statement], 0)
+    return _because("none has an assignment like this one", update.source)

@@ -84,10 +84,11 @@ def only_operand(position: int) -> Change:
 
 def with_operator(operator: str) -> Change:
     def change(node: Any) -> n.Expression:
+        operands = (node.then, node.otherwise) if isinstance(node, n.Choice) else node.operands
         if operator in _ARITHMETIC:
             name = _ARITHMETIC[operator]
-            return binary(f"{name[:3]}i" if is_integer(node.type) else name, *node.operands)
-        return n.Op(operator, node.type, node.operands)
+            return binary(f"{name[:3]}i" if is_integer(node.type) else name, *operands)
+        return n.Op(operator, node.type, operands)
 
     return change
 
@@ -99,6 +100,10 @@ def applying(operator: str) -> Change:
 def accumulating(store: n.Store) -> n.Store:
     name = "addi" if is_integer(store.place.type) else "addf"
     return replace(store, value=binary(name, n.Load(store.place), store.value))
+
+
+def storing(variable: n.Variable) -> Change:
+    return lambda store: replace(store, value=converted(n.Load(variable), store.place.type))
 
 
 def plain_element(type_: str, unit_strides: Mapping[Loop, bool]) -> n.Element | None:

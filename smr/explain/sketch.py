@@ -22,22 +22,8 @@ _OPERATORS = {
     "negate": ("arith.negf", "complex.neg"),
 }
 OPERATOR_OF = {name: operator for operator, names in _OPERATORS.items() for name in names}
-CONVERSIONS = {
-    f"arith.{name}"
-    for name in [
-        "extf",
-        "truncf",
-        "extsi",
-        "extui",
-        "trunci",
-        "sitofp",
-        "uitofp",
-        "fptosi",
-        "fptoui",
-        "index_cast",
-        "index_castui",
-    ]
-}
+_CASTS = "extf truncf extsi extui trunci sitofp uitofp fptosi fptoui index_cast index_castui"
+CONVERSIONS = {f"arith.{name}" for name in _CASTS.split()}
 
 
 class Flaw(Enum):
@@ -92,6 +78,7 @@ class Access:
     address: Polynomial
     type: str
     element: n.Element | None = None
+    accumulator: n.Variable | None = None
 
     @property
     def loops(self) -> frozenset[Loop]:

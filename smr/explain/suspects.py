@@ -5,21 +5,26 @@ from collections.abc import Iterator, Sequence
 from smr.explain import repairs
 from smr.explain.alignment import Alignment
 from smr.explain.conditions import false_requirement
-from smr.explain.differences import PLAIN, SLIGHT, Difference
+from smr.explain.differences import GRAVE, PLAIN, SLIGHT, Difference
 from smr.explain.reading import Obstacle, Reading
 from smr.explain.sketch import Sketch, Update
 from smr.launcher.blas import is_routine
 
 
 def obstructed(obstacle: Obstacle) -> Difference:
-    return Difference("{1}", [obstacle.spot, obstacle.reason], SLIGHT, [], "apart from that")
+    return Difference(obstacle.reason, [obstacle.spot], SLIGHT, [], "apart from that")
+
+
+def surroundings(reading: Reading) -> Iterator[Difference]:
+    if is_routine(reading.procedure):
+        name = reading.procedure.removesuffix("_")
+        reason = f"it is in '{name}', which has a BLAS name and might end up calling itself"
+        yield Difference(reason, [None], 2 * GRAVE, [], "in a procedure of another name")
+    yield from (obstructed(each) for each in reading.obstacles if each.surrounds)
 
 
 def obstacles(reading: Reading) -> Iterator[Difference]:
-    if is_routine(reading.procedure):
-        reason = f"it is in '{reading.procedure.removesuffix('_')}', which has a BLAS name and so might call itself"
-        yield obstructed(Obstacle(reason, None))
-    yield from map(obstructed, reading.obstacles)
+    return (obstructed(each) for each in reading.obstacles if not each.surrounds)
 
 
 def calls(sketch: Sketch, reading: Reading, in_rules: frozenset[str]) -> Iterator[Difference]:
@@ -57,11 +62,15 @@ def sizes(sketch: Sketch, alignment: Alignment | None) -> Iterator[Difference]:
 def other_statements(sketch: Sketch, own: Sequence[Update]) -> Iterator[Difference]:
     targets = [each.target for each in own]
     for update in sketch.updates:
-        if update.source and update not in own and update.finishes not in targets:
-            reason = "it shares its loops with {0}, which cannot be split off"
-            if len(update.loops) > len(own[0].loops):
-                reason = "most of its work is in {0}, which would stay as loops"
-            change = "without that statement"
-            yield Difference(
-                reason, [update.source], 0, [(update.source, repairs.dropped)], change, doubtful=True
+        if not (store := update.source) or update in own:
+            continue
+        if update.finishes not in targets:
+            reason, edits = (
+                "it shares its loops with {0}, which cannot be split off",
+                [(store, repairs.dropped)],
             )
+            yield Difference(reason, [store], 0, edits, "without that statement", doubtful=True)
+        elif update.finishes and (total := update.finishes.accumulator) and update.value.operands:
+            reason = "because of how {0} uses the sum, it cannot be gathered in the result"
+            edits = [(store, repairs.storing(total))]
+            yield Difference(reason, [store], 0, edits, "with the sum stored as it is", doubtful=True)

@@ -1,4 +1,4 @@
-"""Sketches a lifted nest by running it once, symbolically. Where the normaliser gives up, it notes a fault."""
+"""Sketches a lifted nest by running it once, symbolically. What the normaliser refuses is a fault."""
 
 from collections.abc import Hashable
 from dataclasses import replace
@@ -100,11 +100,11 @@ class _Tracer:
         old, value = self._terms.get(variable), self._term(store.value)
         if is_integer(variable.type):
             self._numbers[variable] = self._number(store.value)
-        if old and old.access and old.access.base is variable and old.access in value.reads:
-            if self._open_sums.get(old.access) != self._loops:
-                self.sketch.updates.append(Update(old.access, value, self._loops, self._tests, store))
-                return
-        self._terms[variable] = value
+        own = old.access if old and old.access and old.access.base is variable else None
+        if own and own in value.reads and self._open_sums.get(own) != self._loops:
+            self.sketch.updates.append(Update(own, value, self._loops, self._tests, store))
+        else:
+            self._terms[variable] = value
 
     def _store(self, element: n.Element, store: n.Store) -> None:
         target, value = self._access(element), self._term(store.value)
@@ -171,7 +171,7 @@ class _Tracer:
     def _carry(self, variable: n.Variable) -> None:
         old = self._terms.get(variable)
         if not old or not old.access or old.access.base is not variable:
-            access = Access(variable, Polynomial(), variable.type)
+            access = Access(variable, Polynomial(), variable.type, accumulator=variable)
             self._terms[variable], self._open_sums[access] = Term(READ, access=access), self._loops
 
     def _read_range(self, loop: Loop, source: n.While, stepping: dict[n.Variable, Polynomial]) -> None:
