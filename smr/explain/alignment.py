@@ -15,6 +15,7 @@ from smr.explain.sketch import CALL, READ, Loop, Sketch, Update
 
 MAX_UPDATES = 24
 MAX_FITS = 12
+MAX_COST = 2.5
 MAX_PERMUTED_LOOPS = 4
 EVIDENCE_PER_COST = 3
 """A nest is close to a rule if what they share outweighs their differences this many times."""
@@ -75,7 +76,7 @@ def _is_close(alignment: Alignment, things: int) -> bool:
 def _aligned(shape: Shape, main: Update, updates: list[Update], reading: Reading) -> Alignment | None:
     """The rule's other statements each take the best one that is left."""
     result: Alignment | None = Alignment(shape, (), {}, Fit())
-    budget = (len(shape.updates[0].loops) + shape.updates[0].value.size) / EVIDENCE_PER_COST
+    budget = min((len(shape.updates[0].loops) + shape.updates[0].value.size) / EVIDENCE_PER_COST, MAX_COST)
     for position in range(len(shape.updates)):
         assert result
         candidates = [each for each in updates if each not in result.updates] if position else [main]

@@ -9,6 +9,7 @@ from itertools import permutations
 from smr.explain import repairs
 from smr.explain.differences import GRAVE, PLAIN, SLIGHT, Difference, Target
 from smr.explain.sketch import CALL, FIXED, INDEX, PARAMETER, READ, SELECT, Access, Term, Update
+from smr.ir.nodes import Load
 
 _VERBS = {"+": "adds", "-": "subtracts", "*": "multiplies", "/": "divides"}
 _ACTS = {
@@ -155,9 +156,8 @@ class Arithmetic:
             yield Fit()
         elif not found.operands:
             reason = f"it has {{0}}, where the rule has {_noun(wanted)}"
-            yield Fit.of(
-                Difference(reason, [found.source], 2 * PLAIN if wanted.varies or found.varies else PLAIN)
-            )
+            cost = 2 * PLAIN if wanted.varies != found.varies else GRAVE if found.varies else PLAIN
+            yield Fit.of(Difference(reason, [found.source], cost))
 
     @staticmethod
     def _not_fixed(found: Term, role: str, edits: list[repairs.Edit] | None) -> Difference:
@@ -237,7 +237,8 @@ class Arithmetic:
 
     def _extra_factor(self, part: _Part, is_scaled: bool) -> Difference:
         if is_scaled and part.term.varies:
-            return self._not_fixed(part.term, "factor", _removal(part))
+            source = part.parent and part.parent.source
+            return self._not_fixed(part.term, "factor", [(source, repairs.fixed_operand(part.position))])
         reason = "it multiplies by {0}, which the rule does not"
         return Difference(
             reason, [part.term.source], _weight(part.term), _removal(part), "without that factor"
@@ -296,6 +297,12 @@ class Arithmetic:
         if found.operator in _ACTS:
             operands = found.operands[:: -1 if position and found.operator in "+*" else 1]
             acts, subjects = _ACTS[found.operator], [found.source, *(each.source for each in operands)]
+        elif isinstance(found.source, Load):
+            acts, subjects, edits = (
+                "the value of {0} depends on a test",
+                [found.source],
+                [(found.source, lambda _: kept)],
+            )
         else:
             acts, subjects = "{function}", [found.source, kept]
         return Difference(

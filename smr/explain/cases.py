@@ -1,12 +1,11 @@
 """Chooses the loops to speak of: those that are closest to a rule, and else the outermost."""
 
-import os
 from collections.abc import Callable, Iterator
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from smr.explain.alignment import Alignment, closest
+from smr.explain.inquiry import tolerating_bugs
 from smr.explain.reading import Nest, Reading
 from smr.explain.shapes import Shape
 from smr.explain.sketch import Sketch
@@ -14,10 +13,7 @@ from smr.explain.tracing import sketch_of
 from smr.ir.walk import statements
 from smr.normalise.induction import MAX_STATEMENTS
 
-
-def tolerating_bugs() -> suppress:
-    """An explanation is not worth a file's matches."""
-    return suppress(RecursionError if os.environ.get("SMR_STRICT") == "1" else Exception)
+TOO_COMPLICATED = "it is too complicated to analyse"
 
 
 @dataclass(eq=False)
@@ -25,6 +21,8 @@ class Case:
     nest: Nest
     inner: list["Case"]
     alignment: Alignment | None = None
+    runners_up: list["Case"] = field(default_factory=list)
+    """The loops in it that are close to a rule too, in case its own closeness does not bear out."""
 
     @staticmethod
     def of(nest: Nest) -> "Case":
@@ -32,7 +30,7 @@ class Case:
 
     @cached_property
     def reading(self) -> Reading:
-        reason = "it is too complicated to analyse"
+        reason = TOO_COMPLICATED
         with tolerating_bugs():
             reading = self.nest.read()
             if sum(1 for _ in statements(reading.block)) <= MAX_STATEMENTS:
@@ -45,7 +43,7 @@ class Case:
     def sketch(self) -> Sketch:
         with tolerating_bugs():
             return sketch_of(self.reading.block)
-        self.reading.obstruct("it is too complicated to analyse", None)
+        self.reading.obstruct(TOO_COMPLICATED, None)
         return Sketch()
 
     @cached_property
@@ -69,7 +67,8 @@ def _close(case: Case, shapes: Callable[[], list[Shape]]) -> list[Case]:
             case.alignment = found
             # What the other loops in it are close to is still worth knowing.
             own = {loop.source.location for each in found.updates for loop in each.loops if loop.source}
-            return [case, *(each for each in inner if each.nest.lifted_location not in own)]
+            case.runners_up = [each for each in inner if each.nest.lifted_location in own]
+            return [case, *(each for each in inner if each not in case.runners_up)]
     return inner
 
 

@@ -34,7 +34,6 @@ _STATEMENTS = {
 }
 _REWORDINGS = {
     r"'.*' cannot be used: its type is (.*)": r"{0} has the type \1, which no rule can have",
-    r"it uses the array '.*' as one number": "{0} has a vector subscript, which is read from memory",
     r"it uses a component of several .*": "{0} is a component of an array, and rules take arrays of numbers",
 }
 _DESIGNATORS = ("Name", "Data_Ref", "Part_Ref")
@@ -108,7 +107,7 @@ class TolerantLifter(Inliner):
         if not str(reason).startswith("it calls"):
             self._reading.call_reasons[id(call)] = f"it calls '{name}', which cannot be inlined: {reason}"
         elif self._names.scope.is_intrinsic(name) and self._is_built_in(name):
-            self._reading.call_reasons[id(call)] = f"it uses the intrinsic '{name}', which no rule can have"
+            self._reading.call_reasons[id(call)] = f"it uses the intrinsic '{name}', which SMR does not read"
         return call
 
     def _condition(self, statement: Statement) -> n.Expression:
@@ -153,7 +152,9 @@ class TolerantLifter(Inliner):
             for each in (tree.items if kind_of(tree) == "Data_Ref" else [tree])
         ]
         path, subscripts = "%".join(name for name, _ in parts), [x for _, each in parts for x in each]
-        self._reading.obstruct(reworded(reason, _REWORDINGS), self._spot(tree))
+        # A vector subscript shows in the stand-in, like any that is read from memory.
+        if not str(reason).endswith("as one number"):
+            self._reading.obstruct(reworded(reason, _REWORDINGS), self._spot(tree))
         self._reading.guessed_types = True
 
         def element(*values: n.Expression) -> n.Expression:

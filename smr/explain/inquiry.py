@@ -1,6 +1,8 @@
 """Asks the real matcher which of the suspected differences keep a nest from matching."""
 
+import os
 from collections.abc import Generator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -68,9 +70,14 @@ def examine(block: Block, suspects: list[Difference], depth: int) -> Inquiry[Ver
     return Verdict(certain + needed, proof if needed and tried == doubtful else None)
 
 
-def answer(inquiries: Sequence[Inquiry[Result]], automaton: Automaton) -> list[Result | None]:
+def tolerating_bugs() -> suppress:
+    """An explanation is not worth the matches of its file."""
+    return suppress(RecursionError if os.environ.get("SMR_STRICT") == "1" else Exception)
+
+
+def answer(inquiries: Sequence[Inquiry[Result]], automaton: Automaton) -> list[Result]:
     """Runs them side by side."""
-    results: list[Result | None] = [None] * len(inquiries)
+    results: dict[int, Result] = {}
     replies: dict[int, list[Proof | None] | None] = dict.fromkeys(range(len(inquiries)))
     while replies:
         questions = {}
@@ -83,21 +90,20 @@ def answer(inquiries: Sequence[Inquiry[Result]], automaton: Automaton) -> list[R
                 results[number] = end.value
         proofs = iter(_proofs([block for blocks in questions.values() for block in blocks], automaton))
         replies = {number: [next(proofs) for _ in blocks] for number, blocks in questions.items()}
-    return results
+    return [results[number] for number in sorted(results)]
 
 
 def _proofs(blocks: list[Block], automaton: Automaton) -> list[Proof | None]:
+    def lift(run: Sequence[int]) -> Nest:
+        return Nest(blocks[run[0]], "", may_allocate=True)
+
     proofs: list[Proof | None] = [None] * len(blocks)
     sites = [[Site(number, True, [])] for number in range(len(blocks))]
-    try:
-        winners = search(
-            sites, lambda run: Nest(blocks[run[0]], "", may_allocate=True), automaton, new_context()
-        )
-    except ir.MLIRError:
-        # A repair can leave a nest ill-typed, which must not cost the others their proofs.
-        middle = len(blocks) // 2
-        return _proofs(blocks[:middle], automaton) + _proofs(blocks[middle:], automaton) if middle else proofs
-    for winner in winners:
-        if match := max(filter(is_own, winner.matches), key=lambda each: each.depth, default=None):
-            proofs[winner.sites[0].source] = Proof(match.rule, match.depth, str(winner.plan))
-    return proofs
+    with tolerating_bugs(), suppress(ir.MLIRError):
+        for winner in search(sites, lift, automaton, new_context()) if blocks else ():
+            if match := max(filter(is_own, winner.matches), key=lambda each: each.depth, default=None):
+                proofs[winner.sites[0].source] = Proof(match.rule, match.depth, str(winner.plan))
+        return proofs
+    # A repair can leave a nest ill-typed, which must not cost the others their proofs.
+    middle = len(blocks) // 2
+    return _proofs(blocks[:middle], automaton) + _proofs(blocks[middle:], automaton) if middle else proofs

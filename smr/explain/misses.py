@@ -7,9 +7,9 @@ from functools import partial
 
 from smr.explain import suspects
 from smr.explain.alignment import Alignment
-from smr.explain.cases import Case, chosen, tolerating_bugs
-from smr.explain.differences import PLAIN, Difference, spot_of, worded
-from smr.explain.inquiry import Inquiry, Proof, Verdict, answer, examine
+from smr.explain.cases import TOO_COMPLICATED, Case, chosen
+from smr.explain.differences import GRAVE, PLAIN, Difference, spot_of, worded
+from smr.explain.inquiry import Inquiry, Proof, Verdict, answer, examine, tolerating_bugs
 from smr.explain.reading import Nest, Obstacle
 from smr.explain.remote import remoteness
 from smr.explain.shapes import shapes_of
@@ -20,13 +20,14 @@ from smr.normalise import normalise
 from smr.rules.pfa import Automaton
 
 MAX_BLIND_SUSPECTS = 3
+MAX_CAUSES_BESIDE_MATCH = 2
 
 
 def misses(nests: Sequence[Nest], automaton: Automaton, defined: Collection[str]) -> list[Miss]:
     """`defined` are the symbols of the file's procedures."""
     explainer, shapes = _Explainer(automaton, defined), partial(shapes_of, automaton.path)
     cases = [case for nest in nests for case in chosen(Case.of(nest), shapes)]
-    return list(filter(None, answer([explainer.explain(case) for case in cases], automaton)))
+    return [miss for found in answer(list(map(explainer.explain, cases)), automaton) for miss in found]
 
 
 @dataclass
@@ -34,13 +35,18 @@ class _Explainer:
     automaton: Automaton
     defined: Collection[str]
 
-    def explain(self, case: Case) -> Inquiry[Miss | None]:
+    def explain(self, case: Case) -> Inquiry[list[Miss]]:
         with tolerating_bugs():
             calls = list(suspects.calls(case.sketch, case.reading, self.automaton.calls))
-            if case.alignment:
-                return (yield from self._close(case, case.alignment, calls))
-            return (yield from self._remote(case, calls))
-        return Miss(case.nest.location, None, "it is too complicated to analyse")
+            if case.alignment and (found := (yield from self._close(case, case.alignment, calls))):
+                return [found]
+            result = []
+            for each in case.runners_up:
+                result += yield from self.explain(each)
+            if result or case.nest.matched_depth or case.nest.is_implied:
+                return result
+            return [(yield from self._remote(case, calls))]
+        return [Miss(case.nest.location, None, TOO_COMPLICATED)]
 
     def _close(self, case: Case, alignment: Alignment, calls: list[Difference]) -> Inquiry[Miss | None]:
         everything = [
@@ -52,13 +58,18 @@ class _Explainer:
         ]
         verdict = yield from examine(case.reading.block, everything, alignment.depth)
         if verdict.proof:
-            return self._miss(case, verdict, verdict.proof.rule)
-        # Beside a match, only a sure thing is worth the reader's time.
-        if case.nest.matched_depth:
+            # Beside a match, only a narrow miss is worth the reader's time.
+            is_narrow = sum(not each.silent for each in verdict.causes) <= MAX_CAUSES_BESIDE_MATCH
+            return (
+                self._miss(case, verdict, verdict.proof.rule)
+                if is_narrow or not case.nest.matched_depth
+                else None
+            )
+        if case.nest.matched_depth or case.runners_up or alignment.fit.cost > GRAVE:
             return None
         return self._miss(case, verdict, alignment.shape.rule) or _last_resort(case, alignment)
 
-    def _remote(self, case: Case, calls: list[Difference]) -> Inquiry[Miss | None]:
+    def _remote(self, case: Case, calls: list[Difference]) -> Inquiry[Miss]:
         """A sketch does not see through tiles or unrolling, but the matcher does."""
         reading, sketch = case.reading, case.sketch
         blockers = [*calls, *suspects.obstacles(reading)]
@@ -108,7 +119,7 @@ def _merged(calls: list[Difference], own: list[Difference]) -> list[Difference]:
         part = parts.get(id(call.subjects[0]))
         if part and part.cost >= PLAIN:
             own.remove(part)
-            result.append(replace(call, edits=part.edits, cost=part.cost))
+            result.append(replace(call, edits=part.edits, cost=part.cost, change=part.change))
         else:
             result.append(replace(call, silent=True) if part else call)
     return result + own

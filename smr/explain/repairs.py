@@ -5,7 +5,7 @@ from dataclasses import fields, is_dataclass, replace
 from functools import cache, reduce
 from typing import Any
 
-from smr.explain.sketch import CONVERSIONS, OPERATOR_OF, Loop
+from smr.explain.sketch import CONVERSIONS, OPERATOR_OF, Loop, operands_of
 from smr.ir import nodes as n
 from smr.ir.expressions import (
     binary,
@@ -73,18 +73,22 @@ def converted(value: n.Expression, type_: str) -> n.Expression:
 
 
 def only_operand(position: int) -> Change:
-    def change(node: Any) -> n.Expression:
-        operands = (
-            (node.condition, node.then, node.otherwise) if isinstance(node, n.Choice) else node.operands
+    return lambda node: converted(operands_of(node)[position], node.type) if operands_of(node) else node
+
+
+def fixed_operand(position: int) -> Change:
+    def change(node: n.Op) -> n.Op:
+        return replace(
+            node, operands=tuple(fixed(x) if at == position else x for at, x in enumerate(node.operands))
         )
-        return converted(operands[position], node.type)
 
     return change
 
 
 def with_operator(operator: str) -> Change:
     def change(node: Any) -> n.Expression:
-        operands = (node.then, node.otherwise) if isinstance(node, n.Choice) else node.operands
+        if not (operands := operands_of(node)[isinstance(node, n.Choice) :]):
+            return fixed(node)
         if operator in _ARITHMETIC:
             name = _ARITHMETIC[operator]
             return binary(f"{name[:3]}i" if is_integer(node.type) else name, *operands)

@@ -59,6 +59,12 @@ class Loop:
     """In a rule, the one that is its extent."""
 
 
+def operands_of(value: n.Expression) -> tuple[n.Expression, ...]:
+    if isinstance(value, n.Choice):
+        return value.condition, value.then, value.otherwise
+    return value.operands if isinstance(value, n.Op | n.Call) else ()
+
+
 def loops_of(value: Polynomial) -> frozenset[Loop]:
     found: set[Loop] = set()
     for symbol in value.symbols():

@@ -64,11 +64,9 @@ def other_statements(sketch: Sketch, own: Sequence[Update]) -> Iterator[Differen
     for update in sketch.updates:
         if not (store := update.source) or update in own:
             continue
+        edits: list[repairs.Edit] = [(store, repairs.dropped)]
         if update.finishes not in targets:
-            reason, edits = (
-                "it shares its loops with {0}, which cannot be split off",
-                [(store, repairs.dropped)],
-            )
+            reason = "it shares its loops with {0}, which cannot be split off"
             yield Difference(reason, [store], 0, edits, "without that statement", doubtful=True)
         elif update.finishes and (total := update.finishes.accumulator) and update.value.operands:
             reason = "because of how {0} uses the sum, it cannot be gathered in the result"

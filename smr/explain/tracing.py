@@ -21,6 +21,7 @@ from smr.explain.sketch import (
     Update,
     fault_in,
     loops_of,
+    operands_of,
 )
 from smr.ir import nodes as n
 from smr.ir.expressions import integer_predicate, is_integer, real_value
@@ -129,7 +130,7 @@ class _Tracer:
                 self._numbers[variable] = self._symbol(Flaw.IRREGULAR, variable, loops)
         for variable, term in terms.items():
             if (otherwise := self._terms.setdefault(variable, term)) is not term:
-                self._terms[variable] = self._compound(SELECT, (condition, term, otherwise), branch.condition)
+                self._terms[variable] = self._compound(SELECT, (condition, term, otherwise), None)
 
     def _loop(self, source: n.While) -> None:
         loop, outer = Loop(source), self._loops
@@ -225,7 +226,7 @@ class _Tracer:
                 return self._access(element).address + Polynomial.of(("start", element.base))
             case n.Call():
                 return self._symbol(Flaw.CALL, value, around)
-        parts = [self._number(each, entering) for each in _operands(value)]
+        parts = [self._number(each, entering) for each in operands_of(value)]
         name, loops = getattr(value, "name", ""), [loops_of(each) for each in parts]
         if name == "arith.addi":
             return parts[0] + parts[1]
@@ -264,19 +265,16 @@ class _Tracer:
             case n.Op(name, _, (operand,)) if name in CONVERSIONS:
                 inner = self._term(operand)
                 return replace(inner, conversions=(*inner.conversions, value))
-        operands = tuple(map(self._term, _operands(value)))
+        operands = tuple(map(self._term, operands_of(value)))
         name = value.name if isinstance(value, n.Op) else CALL if isinstance(value, n.Call) else SELECT
         return self._compound(OPERATOR_OF.get(name, name), operands, value)
 
     @staticmethod
-    def _compound(operator: str, operands: tuple[Term, ...], source: n.Expression) -> Term:
+    def _compound(operator: str, operands: tuple[Term, ...], source: n.Expression | None) -> Term:
+        # The normaliser makes a nest for each answer to a fixed test.
+        if operator == SELECT and not operands[0].varies:
+            return max(operands[1:], key=lambda arm: arm.size + arm.varies)
         term = Term(operator, operands, source)
         if not term.varies:
             return Term(FIXED, source=source)
         return term if term.size <= MAX_TERM_SIZE else Term(INDEX, source=source)
-
-
-def _operands(value: n.Expression) -> tuple[n.Expression, ...]:
-    if isinstance(value, n.Choice):
-        return value.condition, value.then, value.otherwise
-    return value.operands if isinstance(value, n.Op | n.Call) else ()
