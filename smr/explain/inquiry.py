@@ -8,7 +8,6 @@ from typing import TypeVar
 
 from mlir import ir
 
-from smr.c.winners import is_own
 from smr.explain.differences import Difference
 from smr.explain.repairs import repaired, retyped
 from smr.ir.nodes import Block
@@ -101,7 +100,9 @@ def _proofs(blocks: list[Block], automaton: Automaton) -> list[Proof | None]:
     sites = [[Site(number, True, [])] for number in range(len(blocks))]
     with tolerating_bugs(), suppress(ir.MLIRError):
         for winner in search(sites, lift, automaton, new_context()) if blocks else ():
-            if match := max(filter(is_own, winner.matches), key=lambda each: each.depth, default=None):
+            # What lies wholly in a called function has no place in a file.
+            own = (x for x in winner.matches if not x.location or not x.location.file.startswith("<"))
+            if match := max(own, key=lambda each: each.depth, default=None):
                 proofs[winner.sites[0].source] = Proof(match.rule, match.depth, str(winner.plan))
         return proofs
     # A repair can leave a nest ill-typed, which must not cost the others their proofs.
