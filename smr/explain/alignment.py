@@ -6,12 +6,13 @@ from itertools import islice, permutations
 
 from smr.explain.arithmetic import Arithmetic, Fit
 from smr.explain.circumstances import range_differences, test_differences
-from smr.explain.differences import PLAIN, SLIGHT
+from smr.explain.differences import PLAIN, SLIGHT, Difference
 from smr.explain.element_types import type_differences
 from smr.explain.operands import operand_differences
 from smr.explain.reading import Reading
 from smr.explain.shapes import Shape
 from smr.explain.sketch import CALL, READ, Loop, Sketch, Update
+from smr.ir.expressions import is_complex
 
 MAX_UPDATES = 24
 MAX_FITS = 12
@@ -44,22 +45,41 @@ def closest(sketch: Sketch, reading: Reading, shapes: list[Shape], deeper_than: 
     updates = sorted((each for each in sketch.updates if each.loops), key=lambda each: -len(each.loops))
     updates = updates[:MAX_UPDATES]
     depth = len(updates[0].loops) if updates else 0
-    mains = [
-        each
-        for each in updates
-        if len(each.loops) == depth > deeper_than
-        and any(read.loops for read in each.value.reads)
-        and not (each.finishes and each.value.operator == READ)
-    ] or [each for each in updates if len(each.loops) == depth > deeper_than and not each.value.reads]
-    things = len(sketch.calls) + sum(not each.surrounds for each in reading.obstacles)
+    mains = [each for each in updates if len(each.loops) == depth > deeper_than and _walks_an_array(each)]
+    things = len(sketch.calls) + len(reading.obstacles)
     things += sum(not each.finishes for each in updates)
     found = (
         _aligned(shape, main, updates, reading)
         for shape in shapes
         if len(shape.updates[0].loops) == depth and len(shape.updates) <= len(updates)
         for main in mains
+        if _may_fit(shape, main)
     )
     return max((x for x in found if x and _is_close(x, things)), key=lambda x: x.score, default=None)
+
+
+def _walks_an_array(update: Update) -> bool:
+    only_stores_a_sum = update.finishes and update.value.operator == READ
+    return not only_stores_a_sum and any(each.loops for each in update.value.reads or [update.target])
+
+
+def _is_triangular(update: Update) -> bool:
+    return any(each.follows for each in update.loops)
+
+
+def _may_fit(shape: Shape, code: Update) -> bool:
+    """A quick test, which most pairs fail."""
+    wanted, found = shape.updates[0].value, code.value
+    return (
+        -1 <= len(found.reads) - len(wanted.reads) <= 2
+        and len(wanted.functions - found.functions) <= 1
+        and (not shape.updates[1:] or _is_triangular(shape.updates[0]) == _is_triangular(code))
+        and bool(code.target.loops) >= bool(shape.updates[0].target.loops)
+        and any(
+            is_complex(types[str(shape.updates[0].target.base)]) == is_complex(code.target.type)
+            for types in shape.types
+        )
+    )
 
 
 def _is_close(alignment: Alignment, things: int) -> bool:
@@ -76,7 +96,11 @@ def _is_close(alignment: Alignment, things: int) -> bool:
 def _aligned(shape: Shape, main: Update, updates: list[Update], reading: Reading) -> Alignment | None:
     """The rule's other statements each take the best one that is left."""
     result: Alignment | None = Alignment(shape, (), {}, Fit())
-    budget = min((len(shape.updates[0].loops) + shape.updates[0].value.size) / EVIDENCE_PER_COST, MAX_COST)
+    terms = (
+        term for each in shape.updates for term in (each.value, *(test.condition for test in each.tests))
+    )
+    size = len(shape.updates[0].loops) + sum(each.size for each in terms)
+    budget = min(size / EVIDENCE_PER_COST, MAX_COST)
     for position in range(len(shape.updates)):
         assert result
         candidates = [each for each in updates if each not in result.updates] if position else [main]
@@ -93,24 +117,33 @@ def _aligned(shape: Shape, main: Update, updates: list[Update], reading: Reading
 
 def _extended(start: Alignment, code: Update, budget: float, reading: Reading) -> Iterator[Alignment]:
     rule = start.shape.updates[len(start.updates)]
-    if len(rule.loops) != len(code.loops) or abs(len(rule.value.reads) - len(code.value.reads)) > 2:
+    if len(rule.loops) != len(code.loops):
         return
     arithmetic = Arithmetic(rule, code)
-    fits = sorted(islice(arithmetic.fits(rule.value, code.value, budget), 8 * MAX_FITS), key=lambda x: x.cost)
+    fits = sorted(islice(arithmetic.whole(budget), 8 * MAX_FITS), key=lambda x: x.cost)
     tests = test_differences(rule, code, arithmetic) if fits else None
     if tests is None:
         return
     orders = list(permutations(code.loops)) if len(code.loops) <= MAX_PERMUTED_LOOPS else [code.loops]
     earlier = list(zip(start.shape.updates, start.updates, strict=False))
-    for fit in (each + tests for each in fits[:MAX_FITS] if each.cost <= fits[0].cost + SLIGHT):
-        for order in orders:
-            loops = dict(zip(rule.loops, order, strict=True))
-            differences = [
-                *operand_differences(rule, code, fit.pairs, loops, earlier, reading),
-                *range_differences(loops),
-            ]
-            whole = fit + Fit.of(*differences, evidence=0 if earlier else len(loops))
-            if whole.cost <= budget:
+    fits = [each + tests for each in fits[:MAX_FITS] if each.cost <= fits[0].cost + SLIGHT]
+    for order in orders:
+        loops = dict(zip(rule.loops, order, strict=True))
+        ranges = Fit.of(*range_differences(loops), evidence=0 if earlier else len(loops))
+        for fit in (each + ranges for each in fits):
+            if whole := _within(
+                fit, operand_differences(rule, code, fit.pairs, loops, earlier, reading), budget
+            ):
+                budget = min(budget, whole.cost + SLIGHT)
                 yield Alignment(
                     start.shape, (*start.updates, code), {**loops, **start.loops}, start.fit + whole
                 )
+
+
+def _within(fit: Fit, differences: Iterator[Difference], budget: float) -> Fit | None:
+    """Stops looking for differences once they cost too much."""
+    while fit.cost <= budget:
+        if (difference := next(differences, None)) is None:
+            return fit
+        fit += Fit.of(difference)
+    return None

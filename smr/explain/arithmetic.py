@@ -8,7 +8,7 @@ from itertools import permutations
 
 from smr.explain import repairs
 from smr.explain.differences import GRAVE, PLAIN, SLIGHT, Difference, Target
-from smr.explain.sketch import CALL, FIXED, INDEX, PARAMETER, READ, SELECT, Access, Term, Update
+from smr.explain.sketch import CALL, COMPARISONS, FIXED, INDEX, PARAMETER, READ, SELECT, Access, Term, Update
 from smr.ir.nodes import Load
 
 _VERBS = {"+": "adds", "-": "subtracts", "*": "multiplies", "/": "divides"}
@@ -30,6 +30,7 @@ _NOUNS = {
     "complex.re": "the real part",
     "complex.im": "the imaginary part",
     SELECT: "a choice",
+    **{each: f"a test with {each}" for each in COMPARISONS.values()},
     READ: "an array element",
     PARAMETER: "a fixed value",
     INDEX: "a loop variable",
@@ -39,7 +40,7 @@ MAX_OPERANDS = 6
 _OTHER_OPERATION = (PLAIN + GRAVE) / 2
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Fit:
     evidence: float = 0
     """How much of the rule is there."""
@@ -61,7 +62,7 @@ class Fit:
         )
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, slots=True)
 class _Part:
     """An operand of a flattened sum or product."""
 
@@ -83,6 +84,10 @@ def _parts(part: _Part, operator: str, *, deep: bool = True) -> list[_Part]:
         inner = _Part(operand, inherits != (term.operator == "-" and at == 1), term, at)
         parts += _parts(inner, operator) if deep and (term.operator, at) != ("/", 1) else [inner]
     return parts
+
+
+def _is_negative(part: _Part) -> bool:
+    return sum(each.negated for each in _parts(part, "*")) % 2 == 1
 
 
 def _noun(term: Term) -> str:
@@ -113,6 +118,19 @@ class Arithmetic:
     def __init__(self, rule: Update, code: Update) -> None:
         self._rule, self._code = rule, code
 
+    def whole(self, budget: float) -> Iterator[Fit]:
+        wanted, found = self._rule.value, self._code.value
+        start = Fit.of(*self._signs([wanted], [found]), evidence=not wanted.varies)
+        return self._each([wanted], [found], start, budget)
+
+    def _signs(self, wanted: Sequence[Term], found: Sequence[Term]) -> Iterator[Difference]:
+        for a, b in zip(wanted, found, strict=True):
+            if _is_negative(_Part(a)) != _is_negative(_Part(b)) and not _is_scaled(a):
+                edits = [(b.source, repairs.applying("negate"))]
+                yield Difference(
+                    "{0} has the opposite sign in the rule", [b.source], PLAIN, edits, "with the other sign"
+                )
+
     def fits(self, wanted: Term, found: Term, budget: float) -> Iterator[Fit]:
         for fit in self._ways(wanted, found, budget):
             if fit.cost <= budget:
@@ -128,7 +146,8 @@ class Arithmetic:
         elif not wanted.operands:
             yield from self._leaf(wanted, found)
         elif wanted.operator == found.operator and len(wanted.operands) == len(found.operands):
-            yield from self._each(wanted.operands, found.operands, Fit(1), budget)
+            start = Fit.of(*self._signs(wanted.operands, found.operands), evidence=1)
+            yield from self._each(wanted.operands, found.operands, start, budget)
             return
         else:
             yield from self._not_applied(wanted, found, budget)
@@ -178,7 +197,7 @@ class Arithmetic:
                     signs = [
                         self._sign(a, b)
                         for a, b in zip(rest, chosen, strict=True)
-                        if a.negated != b.negated and not _is_scaled(a.term)
+                        if _is_negative(a) != _is_negative(b) and not _is_scaled(a.term)
                     ]
                     fit = start + Fit.of(*extras, *signs)
                     yield from self._each([x.term for x in rest], [x.term for x in chosen], fit, budget)
@@ -200,7 +219,7 @@ class Arithmetic:
 
     @staticmethod
     def _sign(wanted: _Part, found: _Part) -> Difference:
-        acts, rule = ("subtracts", "adds") if found.negated else ("adds", "subtracts")
+        acts, rule = ("subtracts", "adds") if _is_negative(found) else ("adds", "subtracts")
         source = found.term.source
         edits = [(source, repairs.applying("negate"))]
         if found.parent and found.position and found.parent.operator == "-":
@@ -258,8 +277,12 @@ class Arithmetic:
         needed = [each for each in wanted.operands if each.operator != PARAMETER]
         given = found.operands[found.operator == SELECT :]
         both = {wanted.operator, found.operator}
-        is_covered = both <= {"+", "-"} or both <= {"*", "/"} or (wanted.operator == "*" and len(needed) == 1)
-        if len(needed) != len(given) or is_covered or "negate" in both or wanted.operator == SELECT:
+        is_excluded = (
+            both <= {"+", "-"} or both <= {"*", "/"} or (wanted.operator == "*" and len(needed) == 1)
+        )
+        # A nest that scales is not a sum with a slip in it.
+        is_excluded |= wanted is self._rule.value and found.operator in ("*", "/")
+        if len(needed) != len(given) or is_excluded or "negate" in both or wanted.operator == SELECT:
             return
         acts, rule = "it has {0}", f"has {_noun(wanted)}"
         if found.operator in _ACTS and wanted.operator in _VERBS:
@@ -268,7 +291,9 @@ class Arithmetic:
             f"{acts}, where the rule {rule}",
             [found.source, *(each.source for each in given)],
             _OTHER_OPERATION,
-            [(found.source, repairs.with_operator(wanted.operator))],
+            None
+            if wanted.operator in COMPARISONS.values()
+            else [(found.source, repairs.with_operator(wanted.operator))],
             f"with {_noun(wanted)} there",
         )
         for operands in permutations(given) if wanted.operator in ("+", "*") else [given]:

@@ -32,11 +32,11 @@ class CNests(Program):
             self._taken.setdefault(first.procedure, []).append((first.node.start, last.node.end, depth))
 
     def nests(self) -> list[Nest]:
-        """Of a template, those of its first instance in which nothing matched."""
+        """Of a template, those of its first instance. A match in any instance counts."""
         statements = (site.source for body in self.sites(only_loops=True) for site in body)
         procedures = dict.fromkeys(each.procedure for each in statements)
         chosen: dict[int, Procedure] = {}
-        for procedure in sorted(procedures, key=lambda each: not self._matches(each)):
+        for procedure in procedures:
             chosen.setdefault(procedure.node.start, procedure)
         return [
             nest
@@ -92,7 +92,7 @@ class CNests(Program):
 
     def _region(self, directive: Pragma) -> Obstacle:
         reason = "it is inside {0}, a construct that can only be replaced as a whole"
-        return Obstacle(reason, self._pragma_spot(directive), surrounds=True)
+        return Obstacle(reason, self._pragma_spot(directive))
 
     def _read(self, loop: Node, procedure: Procedure, region: Obstacle | None) -> Reading:
         reading, scope = Reading(procedure.symbol), procedure.scope
@@ -100,18 +100,18 @@ class CNests(Program):
             loop, scope, self.definitions, reading, self._spot, wrapping=self._dialect.wrapping
         )
         reading.block = lifter.block([loop])
-        reading.obstacles += filter(None, [region])
+        reading.surrounding = lambda: region or self._own_directive(loop, lifter)
         reading.caveat = partial(_row_pointers, reading)
-        try:
-            if not region:
-                self._check_directives([loop], lifter)
-        except Unsupported as reason:
-            directives = [*filter(self._is_directive, self.pragmas_before(loop))]
-            directives = (
-                self._directives_between(loop.start, loop.end) * ("inside" in str(reason)) + directives
-            )
-            reading.obstruct(str(reason), self._pragma_spot(directives[0]), surrounds=True)
         return reading
+
+    def _own_directive(self, loop: Node, lifter: TolerantLifter) -> Obstacle | None:
+        try:
+            self._check_directives([loop], lifter)
+        except Unsupported as reason:
+            inner = self._directives_between(loop.start, loop.end) if "inside" in str(reason) else []
+            first, *_ = *inner, *filter(self._is_directive, self.pragmas_before(loop))
+            return Obstacle(str(reason), self._pragma_spot(first))
+        return None
 
 
 def _is_silenced(node: Node) -> bool:

@@ -6,8 +6,8 @@ from functools import cache
 
 from mlir import ir
 
+from smr.explain.inquiry import shared_context
 from smr.ir.expressions import FLOAT_PREDICATES, INTEGER_PREDICATES
-from smr.mlir.plugin import new_context
 
 _Binary = tuple[str, Callable[[float, float], float]]
 _ARITHMETIC: dict[str, _Binary] = {
@@ -28,7 +28,7 @@ _WIDENINGS = ("arith.sitofp", "arith.uitofp", "arith.extsi", "arith.extui", "ari
 
 @cache
 def _module(action: str) -> ir.Module:
-    return ir.Module.parse(action, new_context())
+    return ir.Module.parse(action, shared_context())
 
 
 def false_requirement(action: str, sizes: Mapping[int, int]) -> str | None:

@@ -27,7 +27,7 @@ class Difference:
     reason: str
     subjects: Sequence[object]
     cost: float
-    edits: Sequence[Edit] | None = None
+    edits: Iterable[Edit] | None = None
     """None if there is no repair, and empty if the nest was read without it."""
     change: str = "without it"
     """What the repair does, for a hint."""
@@ -59,7 +59,9 @@ def worded(template: str, subjects: Sequence[object], reading: Reading) -> str:
     if "{function}" in template:
         spot = spot_of(subjects[0], reading)
         call = spot and re.match(r"([\w:]+) ?\(", spot.text)
-        applies = f"it applies {call[1]} to {{1}}" if call else "it has {0}"
+        # Within a macro, a part cannot be told from the whole.
+        is_distinct = worded("{1}", subjects, reading) != worded("{0}", subjects, reading)
+        applies = f"it applies {call[1]} to {{1}}" if call and is_distinct else "it has {0}"
         template = template.replace("{function}", applies)
     return re.sub(rf"\{{([0-{max(len(subjects) - 1, 0)}])\}}", quote, template)
 

@@ -24,7 +24,7 @@ class _Operand:
 def _name(type_: str) -> str:
     """In words that suit every language."""
     if is_integer(type_):
-        return "integers" if type_ in ("i32", "index") else f"{type_[1:]}-bit integers"
+        return "integers" if type_ == "index" else f"{type_[1:]}-bit integers"
     return "complex " * is_complex(type_) + _PRECISIONS.get(part_of(type_), part_of(type_))
 
 
@@ -63,10 +63,11 @@ def type_differences(
         is_alike = is_complex(culprit.type) == is_complex(first)
         known = (types[culprit.parameter] for types in shape.types)
         wanted = listed((_name(each) for each in known if is_complex(each) == is_complex(first)), "or")
+        if is_integer(culprit.type) and not is_integer(first):
+            wanted = "floating-point numbers"
+        cost = 2 * GRAVE if not is_alike else SLIGHT if is_float(culprit.type) and is_float(first) else PLAIN
         reason = f"{{0}} holds {_values(culprit.type)}, where the rule has {wanted}"
-        yield replace(
-            repair, reason=reason, subjects=[culprit.subject], cost=PLAIN if is_alike else 2 * GRAVE
-        )
+        yield replace(repair, reason=reason, subjects=[culprit.subject], cost=cost)
     elif odd:
         culprit, usual = odd[0], next(each for each in operands if each not in odd)
         wanted = f"{_name(variant[culprit.parameter])} there" if others else "one type for both"
@@ -81,14 +82,18 @@ def type_differences(
 
 
 def _is_converted(term: Term, type_: str) -> bool:
-    return bool(term.varies and term.source and term.source.type != type_ and term.source.type != "i1")
+    sources = filter(None, (term.source, *term.conversions))
+    return term.varies and any(each.type not in (type_, "i1") for each in sources)
 
 
 def _conversion(parts: list[Term], fit: Fit, repair: Difference) -> Difference:
-    """`parts` are computed in another type than that of the arrays, outermost first."""
-    whole = parts[-1]
-    assert whole.source
-    type_, rule = whole.source.type, "where the rule has one type throughout"
+    """`parts` are computed in or converted to another type than that of the arrays, outermost first."""
+    computed = [each for each in parts if each.source and each.source.type != repair.new_type]
+    whole, rule = (computed or parts)[-1], "where the rule has one type throughout"
+    if not computed or not whole.source:
+        reason = f"{{0}} is converted to {_name(whole.conversions[0].type)}, {rule}"
+        return replace(repair, reason=reason, subjects=[whole.source])
+    type_ = whole.source.type
     for operand in whole.operands if whole.operator in "+-*/" else ():
         if not operand.varies and not operand.conversions:
             return replace(

@@ -33,6 +33,7 @@ _STATEMENTS = {
     "allocate|deallocate": "it allocates or frees memory",
 }
 _REWORDINGS = {
+    r"(it assigns to .*), which is not one number": r"\1, which is not a number",
     r"'.*' cannot be used: its type is (.*)": r"{0} has the type \1, which no rule can have",
     r"it uses a component of several .*": "{0} is a component of an array, and rules take arrays of numbers",
 }
@@ -98,7 +99,7 @@ class TolerantLifter(Inliner):
             for keywords, why in _STATEMENTS.items()
             if re.match(keywords, text) and "not an assignment" in str(reason)
         )
-        self._reading.obstruct(next(known, str(reason)), self._spot(text))
+        self._reading.obstruct(next(known, reworded(reason, _REWORDINGS)), self._spot(text))
 
     def _opaque(
         self, name: str, type_: str, operands: tuple[n.Expression, ...], text: object, reason: Unsupported

@@ -76,18 +76,21 @@ class FortranNests(Program):
         except (Unsupported, Unreadable) as reason:
             reading.obstruct(reason.message if isinstance(reason, Unreadable) else str(reason), None)
             return reading
-        self._add_surroundings(node, reading)
+        reading.surrounding = partial(self._surrounding, node, reading)
         if lifter.library_depths:
             reading.caveat = _library_call
         return reading
 
-    def _add_surroundings(self, node: Node, reading: Reading) -> None:
-        """The strict lifter tests those first. What it finds in a statement has a place, and is known."""
+    def _surrounding(self, node: Node, reading: Reading) -> Obstacle | None:
+        """The strict lifter tests that first. What it finds in a statement has a place, and is known."""
         try:
             self.lift([node])
         except Unsupported as reason:
-            if not reason.location or not (reading.obstacles or has_calls(reading.block)):
-                reading.obstruct(str(reason), None, surrounds=True)
+            if not reason.location or not (
+                reading.obstacles or reading.stand_ins or has_calls(reading.block)
+            ):
+                return Obstacle(str(reason), None)
+        return None
 
 
 def _library_call(depth: int, is_alone: bool) -> Obstacle | None:

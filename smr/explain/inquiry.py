@@ -4,6 +4,7 @@ import os
 from collections.abc import Generator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from typing import TypeVar
 
 from mlir import ir
@@ -17,7 +18,7 @@ from smr.search import Nest, search
 from smr.sites import Site
 
 Result = TypeVar("Result")
-MAX_DOUBTS = 6
+MAX_TRIALS = 8
 
 
 @dataclass(frozen=True)
@@ -39,34 +40,41 @@ class Verdict:
 
 
 def _without(block: Block, differences: Sequence[Difference]) -> Block:
-    block = repaired(
-        block, (edit for each in differences for edit in iter(each.edits if each.edits is not None else ()))
-    )
+    block = repaired(block, (edit for each in differences for edit in each.edits or ()))
     new_type = next((each.new_type for each in differences if each.new_type), None)
     return retyped(block, new_type) if new_type else block
 
 
-def examine(block: Block, suspects: list[Difference], depth: int) -> Inquiry[Verdict]:
-    """A doubtful suspect is a cause if the nest matches without all, but not with that one left in."""
+def examine(block: Block, suspects: list[Difference], depth: int, *, may_match: bool) -> Inquiry[Verdict]:
+    """A suspect is a cause if the nest matches without all of them, but not with that one left in.
+
+    With `may_match`, the matcher may take the nest as it is, and something else has turned it down.
+    """
 
     def deep(proof: Proof | None) -> Proof | None:
         return proof if proof and proof.depth >= depth else None
 
-    certain = [each for each in suspects if not each.doubtful]
-    doubtful = [each for each in suspects if each.doubtful]
+    causes = certain = [each for each in suspects if not each.doubtful]
     if any(each.edits is None for each in certain):
         return Verdict(certain, None)
     proof = deep((yield [_without(block, certain)])[0])
-    if proof or not doubtful:
-        return Verdict(certain, proof)
-    if not (proof := deep((yield [_without(block, certain + doubtful)])[0])):
+    if not proof and len(certain) < len(suspects):
+        causes, proof = suspects, deep((yield [_without(block, suspects)])[0])
+    if not proof:
         return Verdict(certain, None)
-    if len(doubtful) == 1:
-        return Verdict(certain + doubtful, proof)
-    tried = doubtful[:MAX_DOUBTS]
-    results = yield [_without(block, certain + [x for x in doubtful if x is not each]) for each in tried]
-    needed = [each for each, result in zip(tried, results, strict=True) if not deep(result)]
-    return Verdict(certain + needed, proof if needed and tried == doubtful else None)
+    if len(causes) == 1 and not may_match:
+        return Verdict(causes, proof)
+    tried = [each for each in causes if (each.edits or each.new_type) and not each.silent][:MAX_TRIALS]
+    results = yield [_without(block, [x for x in causes if x is not each]) for each in tried]
+    harmless = [each for each, result in zip(tried, results, strict=True) if deep(result)]
+    left = [each for each in causes if each not in harmless and (each in tried or not each.doubtful)]
+    if may_match or any(not each.silent for each in left):
+        return Verdict(left, proof)
+    # Edits can overlap, so that each looks harmless while the others are made.
+    return Verdict(certain, proof if causes is certain else None)
+
+
+shared_context = cache(new_context)
 
 
 def tolerating_bugs() -> suppress:
@@ -99,7 +107,7 @@ def _proofs(blocks: list[Block], automaton: Automaton) -> list[Proof | None]:
     proofs: list[Proof | None] = [None] * len(blocks)
     sites = [[Site(number, True, [])] for number in range(len(blocks))]
     with tolerating_bugs(), suppress(ir.MLIRError):
-        for winner in search(sites, lift, automaton, new_context()) if blocks else ():
+        for winner in search(sites, lift, automaton, shared_context()):
             # What lies wholly in a called function has no place in a file.
             own = (x for x in winner.matches if not x.location or not x.location.file.startswith("<"))
             if match := max(own, key=lambda each: each.depth, default=None):

@@ -56,7 +56,7 @@ class _Explainer:
             *suspects.sizes(case.sketch, alignment),
             *suspects.other_statements(case.sketch, alignment.updates),
         ]
-        verdict = yield from examine(case.reading.block, everything, alignment.depth)
+        verdict = yield from self._examine(case, everything, alignment.depth)
         if verdict.proof:
             # Beside a match, only a narrow miss is worth the reader's time.
             is_narrow = sum(not each.silent for each in verdict.causes) <= MAX_CAUSES_BESIDE_MATCH
@@ -67,19 +67,23 @@ class _Explainer:
             )
         if case.nest.matched_depth or case.runners_up or alignment.fit.cost > GRAVE:
             return None
-        return self._miss(case, verdict, alignment.shape.rule) or _last_resort(case, alignment)
+        miss = self._miss(case, verdict, alignment.shape.rule)
+        # A sketch does not show in which order several statements read and write.
+        return miss or (_last_resort(case, alignment) if len(alignment.updates) == 1 else None)
 
     def _remote(self, case: Case, calls: list[Difference]) -> Inquiry[Miss]:
         """A sketch does not see through tiles or unrolling, but the matcher does."""
         reading, sketch = case.reading, case.sketch
         blockers = [*calls, *suspects.obstacles(reading)]
-        everything = [*suspects.surroundings(reading), *blockers, *suspects.sizes(sketch, None)]
-        depth = max((len(each.loops) for each in sketch.updates if len(each.value.reads) > 1), default=0)
-        if depth and len(everything) <= MAX_BLIND_SUSPECTS and (everything or self._defines_routines):
-            verdict = yield from examine(reading.block, everything, (depth + 1) // 2)
-            if verdict.proof and (miss := self._miss(case, verdict, verdict.proof.rule)):
-                return miss
-        blockers += suspects.surroundings(reading) if not sketch.loops else ()
+        # A copy or a fill beside a call is no news.
+        working = (each for each in sketch.updates if len(each.value.reads) > bool(blockers))
+        depth = max((len(each.loops) for each in working), default=0)
+        if depth and len(blockers) <= MAX_BLIND_SUSPECTS:
+            everything = [*blockers, *suspects.surroundings(reading), *suspects.sizes(sketch, None)]
+            if everything or self._may_match(case):
+                verdict = yield from self._examine(case, everything, (depth + 1) // 2)
+                if verdict.proof and (miss := self._miss(case, verdict, verdict.proof.rule)):
+                    return miss
         return _worded(case, None, remoteness(sketch, blockers, partial(shapes_of, self.automaton.path)))
 
     def _miss(self, case: Case, verdict: Verdict, rule: str) -> Miss | None:
@@ -97,9 +101,13 @@ class _Explainer:
             hint = "; ".join(filter(None, (f"{first.change}, the loop matches '{rule}'", first.advice)))
         return _worded(case, rule, first, hint)
 
-    @property
-    def _defines_routines(self) -> bool:
-        return any(map(is_routine, self.defined))
+    def _examine(self, case: Case, everything: list[Difference], depth: int) -> Inquiry[Verdict]:
+        # A temporary that is used twice differs twice.
+        distinct = {(each.reason, *map(id, each.subjects[:1])): each for each in everything}
+        return examine(case.reading.block, list(distinct.values()), depth, may_match=self._may_match(case))
+
+    def _may_match(self, case: Case) -> bool:
+        return any(map(is_routine, self.defined)) or bool(case.reading.caveat(1, True))
 
     def _own_routine(self, case: Case, proof: Proof) -> Obstacle | None:
         for callee in re.findall(r"call @(\w+)", proof.plan):
@@ -113,16 +121,16 @@ class _Explainer:
 
 def _merged(calls: list[Difference], own: list[Difference]) -> list[Difference]:
     """A call within the arithmetic is best described as a call, and best repaired as arithmetic."""
-    parts = {id(each.subjects[0]): each for each in own if each.subjects}
-    result = []
+    result = list(own)
     for call in calls:
-        part = parts.get(id(call.subjects[0]))
-        if part and part.cost >= PLAIN:
-            own.remove(part)
-            result.append(replace(call, edits=part.edits, cost=part.cost, change=part.change))
-        else:
-            result.append(replace(call, silent=True) if part else call)
-    return result + own
+        part = next((each for each in result if each.subjects and each.subjects[0] is call.subjects[0]), None)
+        if not part:
+            result.append(call)
+        elif part.cost >= PLAIN:
+            result[result.index(part)] = replace(call, edits=part.edits, cost=part.cost, change=part.change)
+        elif part.edits is not None:
+            result[result.index(part)] = replace(part, edits=[*(call.edits or ()), *part.edits])
+    return result
 
 
 def _last_resort(case: Case, alignment: Alignment) -> Miss:

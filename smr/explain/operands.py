@@ -27,28 +27,25 @@ class _Operand:
     loops: Mapping[Loop, Loop]
     reading: Reading
     is_target: bool = False
+    is_apart: bool = False
+    """Whether a repair must leave equal elements as they are, because they are the result."""
 
     def differ(self, reason: str, cost: float, change: str, *subjects: object) -> Difference:
         return Difference(reason, subjects or [self.subject], cost, _Replacement(self), change)
 
 
-class _Replacement(list[repairs.Edit]):
-    """Gives an operand an array of its own, and the rule's subscript."""
+@dataclass(frozen=True)
+class _Replacement:
+    """Gives an operand an array of its own, and the rule's subscript. Few are ever made."""
 
-    def __init__(self, operand: _Operand) -> None:
-        self._operand = operand
+    operand: _Operand
 
     def __iter__(self) -> Iterator[repairs.Edit]:
-        # Most differences are never chosen, so the work waits until here.
-        operand, old = self._operand, self._operand.found.element
-        wanted = operand.wanted
-        units = {
-            new: bool(wanted.stride(own).constant)
-            for own, new in operand.loops.items()
-            if own in wanted.loops
-        }
+        operand, old, wanted = self.operand, self.operand.found.element, self.operand.wanted
+        loops = ((own, new) for own, new in operand.loops.items() if own in wanted.loops)
+        units = {new: bool(wanted.stride(own).constant) for own, new in loops}
         if old and (plain := repairs.plain_element(old.type, units)):
-            for node in nodes(operand.reading.block) if operand.is_target else [old]:
+            for node in [old] if operand.is_apart else nodes(operand.reading.block):
                 if isinstance(node, n.Element) and node == old:
                     yield node, lambda _: plain
 
@@ -69,11 +66,15 @@ def operand_differences(
     if any(a.base == rule.target.base and b.base != code.target.base for a, b in written):
         yield Difference("it assigns {0}, where the rule assigns another array", [target.subject], 2 * GRAVE)
     arrays: dict[object, Access] = {}
-    for wanted, term in pairs:
+    for position, (wanted, term) in enumerate(pairs):
         assert term.access
-        operand = _Operand(wanted, term.access, term.source, loops, reading)
+        is_result = any(wanted.base != a.base and term.access.is_same(b) for a, b in written)
+        operand = _Operand(wanted, term.access, term.source, loops, reading, is_apart=is_result)
         if wanted.is_same(rule.target):
             yield from _in_place(operand, target)
+            continue
+        if twin := next((other for access, other in pairs[:position] if access.is_same(wanted)), None):
+            yield from _repeated(term, twin)
             continue
         if arrays.setdefault(wanted.base, term.access).base != term.access.base or any(
             wanted.base == a.base and term.access.base != b.base for a, b in written
@@ -86,6 +87,13 @@ def operand_differences(
             yield from own
         if any(wanted.base != a.base and term.access.base == b.base for a, b in written):
             yield _feedback(operand, code.target)
+
+
+def _repeated(term: Term, first: Term) -> Iterator[Difference]:
+    if term.access and first.access and not term.access.is_same(first.access):
+        reason = "it reads {0} and {1}, where the rule reads one element twice"
+        edits = [(term.source, lambda _: first.source)] if term.access.type == first.access.type else None
+        yield Difference(reason, [term.source, first.source], PLAIN, edits, "with one element")
 
 
 def _in_place(operand: _Operand, target: _Operand) -> Iterator[Difference]:
@@ -130,7 +138,7 @@ def _subscript(operand: _Operand) -> Iterator[Difference]:
             reason = "no loop walks {0} one element at a time, as the rule needs"
             yield replace(operand.differ(reason, SLIGHT, "with adjacent elements"), doubtful=True)
         elif any(found.stride(x).terms and (found.stride(x).leading[1] < 0) != x.descends for x in given):
-            reason = "it walks {0} backwards and another array forwards, which the rule does not allow"
+            reason = "it walks {0} against the direction of its loop, which the rule does not allow"
             yield replace(operand.differ(reason, 0, "in one direction"), doubtful=True)
 
 

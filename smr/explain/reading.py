@@ -47,8 +47,6 @@ class Obstacle:
     reason: str
     """`{0}` quotes the spot."""
     spot: Spot | None
-    surrounds: bool = False
-    """It lies around the nest, and says nothing of what the nest computes."""
 
 
 @dataclass
@@ -61,6 +59,8 @@ class Reading:
     """By the id of a call whose function is known, but could not be read."""
     stand_ins: dict[str, Variable] = field(default_factory=dict)
     guessed_types: bool = False
+    surrounding: Callable[[], Obstacle | None] = lambda: None
+    """What keeps the nest whatever it computes, such as a directive."""
     caveat: Callable[[int, bool], Obstacle | None] = lambda depth, is_alone: None
     """Why the front end turns down a match, given its depth and whether all else is ruled out."""
     _spots: dict[int, tuple[object, Spot]] = field(default_factory=dict)
@@ -80,9 +80,9 @@ class Reading:
             if isinstance(node, Load) and node.place is store.place:
                 self.note(node, target)
 
-    def obstruct(self, reason: str, spot: Spot | None, *, surrounds: bool = False) -> None:
+    def obstruct(self, reason: str, spot: Spot | None) -> None:
         if all(reason != each.reason for each in self.obstacles):
-            self.obstacles.append(Obstacle(reason, spot, surrounds))
+            self.obstacles.append(Obstacle(reason, spot))
 
     def stand_in(self, name: str, type_: str) -> Variable:
         return self.stand_ins.setdefault(name, Variable(name, type_, live_after=True))

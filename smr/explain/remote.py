@@ -5,7 +5,7 @@ from collections.abc import Callable
 from smr.explain.circumstances import flawed_range
 from smr.explain.differences import Difference, Target
 from smr.explain.shapes import Shape
-from smr.explain.sketch import CALL, READ, Flaw, Sketch, Update
+from smr.explain.sketch import CALL, READ, Sketch, Update
 from smr.ir.expressions import is_integer
 
 
@@ -18,16 +18,19 @@ def remoteness(sketch: Sketch, blockers: list[Difference], shapes: Callable[[], 
     blockers = [each for each in blockers if not each.silent]
     if blockers or not sketch.loops:
         return blockers[0] if blockers else _because("it does not repeat")
-    if (fault := sketch.loops[0].fault) and fault.flaw is Flaw.UNCOUNTED:
+    if sketch.loops[0].fault:
         return flawed_range(sketch.loops[0])
     over_arrays = (x for x in sketch.updates if x.target.loops or any(each.loops for each in x.value.reads))
     main = max(
         over_arrays, key=lambda x: (not is_integer(x.target.type), len(x.loops), x.value.size), default=None
     )
-    return _unlike(main, shapes()) if main else _because("it neither fills an array nor adds one up")
+    if not main:
+        return _because("it neither fills an array nor adds one up")
+    like = "assignments like these" if sketch.updates[1:] else "an assignment like this one"
+    return _foreign(main, shapes()) or _because(f"none has {like}", main.source)
 
 
-def _unlike(update: Update, shapes: list[Shape]) -> Difference:
+def _foreign(update: Update, shapes: list[Shape]) -> Difference | None:
     assert update.source
     value, target = update.value, Target(update.source)
     known = [each.value for shape in shapes for each in shape.updates]
@@ -59,4 +62,4 @@ def _unlike(update: Update, shapes: list[Shape]) -> Difference:
         return _because(
             f"it combines {len(value.reads)} elements in one result, which no rule does", update.source
         )
-    return _because("none has an assignment like this one", update.source)
+    return None

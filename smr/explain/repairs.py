@@ -189,7 +189,11 @@ def retyped(block: n.Block, type_: str) -> n.Block:
                 return replace(old, place=place(target), value=value(old.value))
             case n.Point(pointer, target):
                 return n.Point(twin(pointer), place(target))
-            case n.If(_, body, otherwise):
+            case n.If(condition, body, otherwise):
+                if isinstance(condition, n.Op) and condition.name == "arith.cmpf":
+                    old = replace(
+                        old, condition=replace(condition, operands=tuple(map(value, condition.operands)))
+                    )
                 return replace(
                     old, body=tuple(map(statement, body)), otherwise=tuple(map(statement, otherwise))
                 )

@@ -9,8 +9,10 @@ from typing import Any
 
 from mlir import ir
 
+from smr.explain.inquiry import shared_context
 from smr.explain.sketch import (
     CALL,
+    COMPARISONS,
     CONVERSIONS,
     FIXED,
     INDEX,
@@ -24,11 +26,12 @@ from smr.explain.sketch import (
     Update,
 )
 from smr.ir.polynomial import Polynomial
-from smr.mlir.plugin import describe_pattern, new_context
+from smr.mlir.plugin import describe_pattern
 from smr.rules.pfa import decode
 
 Tree = dict[str, Any]
 _COUNTER = re.compile(r"\bi\d+\b")
+_TYPED = re.compile(r"\S+ \w+")
 
 
 @dataclass
@@ -45,7 +48,7 @@ class Shape:
 
 @cache
 def shapes_of(pfa: Path) -> list[Shape]:
-    context, seen = new_context(), set()
+    context, seen = shared_context(), set()
     shapes: dict[tuple[str, str], Shape] = {}
     for entry in decode(pfa)["entries"]:
         rule = entry["actions"][0]["rule"]
@@ -103,10 +106,13 @@ class _Reader:
         extents = dict(each.split(" < ", 1) for each in ranges)
         self._loops.update((name, Loop()) for name in extents)
         for name, extent in extents.items():
-            self._loops[name].follows = frozenset(self._loops[each] for each in _COUNTER.findall(extent))
+            self._loops[name].follows = self._loops_in(extent)
             self._loops[name].parameter = int(extent[1:]) if re.fullmatch(r"\$\d+", extent) else None
             self._loops[name].trips = int(extent) if extent.isdigit() else None
         return tuple(self._loops[name] for name in extents)
+
+    def _loops_in(self, text: str) -> frozenset[Loop]:
+        return frozenset(self._loops[each] for each in _COUNTER.findall(text) if each in self._loops)
 
     def _access(self, tree: Tree) -> Access:
         base, _, rest = tree["detail"].partition("[")
@@ -127,7 +133,7 @@ class _Reader:
             access = self._access(tree)
             return self._locals.get(str(access.base)) or Term(READ, access=access)
         if not label:
-            return Term(INDEX if _COUNTER.search(detail) else PARAMETER)
+            return Term(INDEX if self._loops_in(detail) and not _TYPED.fullmatch(detail) else PARAMETER)
         if re.fullmatch(r"-?\d+(?:\.\d*)?(?:[eE][-+]?\d+)?", name):
             return Term(FIXED, number=float(name))
         operands = tuple(map(self._term, tree["children"]))
@@ -136,6 +142,8 @@ class _Reader:
         if name in ("sum", "product"):
             whole = Term("+" if name == "sum" else "*", operands) if operands[1:] else operands[0]
             return Term("negate", (whole,)) if detail == "negated" else whole
+        if name.startswith("arith.cmp"):
+            return Term(COMPARISONS.get(label.split()[1][-2:], name), operands)
         if name == "result":
             return Term(CALL)
         return Term(OPERATOR_OF.get(name, name), operands) if operands else Term(FIXED)

@@ -22,6 +22,9 @@ _OPERATORS = {
     "negate": ("arith.negf", "complex.neg"),
 }
 OPERATOR_OF = {name: operator for operator, names in _OPERATORS.items() for name in names}
+COMPARISONS = {"lt": "<", "le": "<=", "eq": "==", "ne": "!="}
+"""By the end of a predicate's name. As in the automaton, `a > b` is `b < a`."""
+_ZERO = Polynomial()
 _CASTS = "extf truncf extsi extui trunci sitofp uitofp fptosi fptoui index_cast index_castui"
 CONVERSIONS = {f"arith.{name}" for name in _CASTS.split()}
 
@@ -86,13 +89,25 @@ class Access:
     element: n.Element | None = None
     accumulator: n.Variable | None = None
 
-    @property
+    @cached_property
     def loops(self) -> frozenset[Loop]:
         return loops_of(self.address)
 
+    def become(self, other: Access) -> None:
+        self.base, self.address, self.element, self.loops = (
+            other.base,
+            other.address,
+            other.element,
+            other.loops,
+        )
+
     def stride(self, loop: Loop) -> Polynomial:
-        parts = self.address.linear_in(lambda symbol: symbol is loop)
-        return parts[1].get(loop, Polynomial()) if parts else Polynomial()
+        return self._strides.get(loop, _ZERO)
+
+    @cached_property
+    def _strides(self) -> dict[Hashable, Polynomial]:
+        parts = self.address.linear_in(lambda symbol: isinstance(symbol, Loop))
+        return parts[1] if parts else {}
 
     def is_same(self, other: Access) -> bool:
         return self.base == other.base and self.address == other.address
@@ -123,6 +138,11 @@ class Term:
         """Each once."""
         found = (each.access for each in self.parts() if each.access and each.operator == READ)
         return list({(each.base, each.address): each for each in found}.values())
+
+    @cached_property
+    def functions(self) -> set[str]:
+        """What it applies besides arithmetic."""
+        return {each.operator for each in self.parts() if each.operands} - _OPERATORS.keys()
 
     def parts(self) -> Iterator[Term]:
         yield self

@@ -1,6 +1,7 @@
 """What may block a nest whatever it computes: calls, its procedure, its sizes and its other statements."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from smr.explain import repairs
 from smr.explain.alignment import Alignment
@@ -8,6 +9,7 @@ from smr.explain.conditions import false_requirement
 from smr.explain.differences import GRAVE, PLAIN, SLIGHT, Difference
 from smr.explain.reading import Obstacle, Reading
 from smr.explain.sketch import Sketch, Update
+from smr.ir.nodes import Load
 from smr.launcher.blas import is_routine
 
 
@@ -20,19 +22,19 @@ def surroundings(reading: Reading) -> Iterator[Difference]:
         name = reading.procedure.removesuffix("_")
         reason = f"it is in '{name}', which has a BLAS name and might end up calling itself"
         yield Difference(reason, [None], 2 * GRAVE, [], "in a procedure of another name")
-    yield from (obstructed(each) for each in reading.obstacles if each.surrounds)
+    if obstacle := reading.surrounding():
+        yield obstructed(obstacle)
 
 
 def obstacles(reading: Reading) -> Iterator[Difference]:
-    return (obstructed(each) for each in reading.obstacles if not each.surrounds)
+    return map(obstructed, reading.obstacles)
 
 
 def calls(sketch: Sketch, reading: Reading, in_rules: frozenset[str]) -> Iterator[Difference]:
     for call in sketch.calls:
         reason = reading.call_reasons.get(id(call), f"it calls '{call.callee}', whose effects are unknown")
-        if call.callee not in in_rules:
-            edits = [(call, repairs.fixed)]
-            yield Difference("{1}", [call, reason], PLAIN, edits, "without the call", silent=not call.callee)
+        difference = Difference("{1}", [call, reason], PLAIN, [(call, repairs.fixed)], "without the call")
+        yield replace(difference, silent=not call.callee, doubtful=call.callee in in_rules)
 
 
 def sizes(sketch: Sketch, alignment: Alignment | None) -> Iterator[Difference]:
@@ -61,8 +63,9 @@ def sizes(sketch: Sketch, alignment: Alignment | None) -> Iterator[Difference]:
 
 def other_statements(sketch: Sketch, own: Sequence[Update]) -> Iterator[Difference]:
     targets = [each.target for each in own]
+    bounds = [each.fault.source for each in sketch.loops if each.fault]
     for update in sketch.updates:
-        if not (store := update.source) or update in own:
+        if not (store := update.source) or update in own or Load(store.place) in bounds:
             continue
         edits: list[repairs.Edit] = [(store, repairs.dropped)]
         if update.finishes not in targets:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from smr.explain.sketch import (
     CALL,
+    COMPARISONS,
     CONVERSIONS,
     FIXED,
     INDEX,
@@ -24,7 +25,7 @@ from smr.explain.sketch import (
     operands_of,
 )
 from smr.ir import nodes as n
-from smr.ir.expressions import integer_predicate, is_integer, real_value
+from smr.ir.expressions import FLOAT_PREDICATES, INTEGER_PREDICATES, is_integer, real_value
 from smr.ir.polynomial import Polynomial
 from smr.ir.walk import nodes, statements, writes
 
@@ -59,6 +60,12 @@ def _step(statement: n.Statement) -> tuple[int, n.Expression] | None:
         if value.name == "arith.subi" and own[0]:
             return -1, value.operands[1]
     return None
+
+
+def _predicate(comparison: n.Op) -> str:
+    """Without its sign or order."""
+    names = INTEGER_PREDICATES if comparison.name == "arith.cmpi" else FLOAT_PREDICATES
+    return names[int(dict(comparison.attributes)["predicate"].split()[0])][-2:]
 
 
 def _conjuncts(condition: n.Expression) -> list[n.Expression]:
@@ -112,7 +119,7 @@ class _Tracer:
         sums = (each for each in value.reads if self._open_sums.get(each) == self._loops)
         if finished := next(sums, None):
             del self._open_sums[finished]
-            finished.base, finished.address, finished.element = target.base, target.address, element
+            finished.become(target)
         self.sketch.updates.append(Update(target, value, self._loops, self._tests, store, finished))
 
     def _branch(self, branch: n.If) -> None:
@@ -190,11 +197,11 @@ class _Tracer:
             ):
                 loop.fault = loop.fault or Fault(Flaw.UNCOUNTED, test, frozenset([loop]))
             elif steps and len(tests) == 1 and distance.constant is not None and steps[loop].constant:
-                inclusive = integer_predicate(test).endswith(("le", "ge"))
+                inclusive = _predicate(test) in ("le", "ge")
                 loop.trips = -(-(abs(distance.constant) + inclusive) // abs(steps[loop].constant or 1))
         named = (each.place if isinstance(each, n.Load) else each for each in nodes(source.condition))
         indices = [each for each in named if isinstance(each, n.Variable) and each in stepping]
-        if loop.fault and loop.fault.loops == {loop} and not indices:
+        if loop.fault and loop.fault.flaw is not Flaw.IRREGULAR and loop in loop.fault.loops and not indices:
             loop.fault = Fault(Flaw.UNCOUNTED, source.condition, loop.fault.loops)
         loop.variable = next(iter(indices or stepping), None)
         if loop.variable:
@@ -267,12 +274,17 @@ class _Tracer:
                 return replace(inner, conversions=(*inner.conversions, value))
         operands = tuple(map(self._term, operands_of(value)))
         name = value.name if isinstance(value, n.Op) else CALL if isinstance(value, n.Call) else SELECT
+        if isinstance(value, n.Op) and name.startswith("arith.cmp"):
+            predicate = _predicate(value)
+            is_turned = predicate.startswith("g")
+            name = COMPARISONS.get(predicate.replace("g", "l"), name)
+            operands = operands[::-1] if is_turned else operands
         return self._compound(OPERATOR_OF.get(name, name), operands, value)
 
     @staticmethod
     def _compound(operator: str, operands: tuple[Term, ...], source: n.Expression | None) -> Term:
         # The normaliser makes a nest for each answer to a fixed test.
-        if operator == SELECT and not operands[0].varies:
+        if operator == SELECT and operands and not operands[0].varies:
             return max(operands[1:], key=lambda arm: arm.size + arm.varies)
         term = Term(operator, operands, source)
         if not term.varies:
