@@ -9,7 +9,7 @@ from typing import Any
 
 from mlir import ir
 
-from smr.explain.inquiry import shared_context
+from smr.explain.inquiry import shared_context, tolerating_bugs
 from smr.explain.sketch import (
     CALL,
     COMPARISONS,
@@ -55,15 +55,16 @@ def shapes_of(pfa: Path) -> list[Shape]:
         if (key := (rule, *entry["paths"])) in seen:
             continue
         seen.add(key)
-        module = ir.Module.parse(entry["pattern"], context)
-        pattern = describe_pattern(ir.SymbolTable(module.operation)["smr.pattern"].operation)
-        reader = _Reader()
-        updates = sorted(
-            reader.updates(pattern["tree"], (), ()), key=lambda each: (-len(each.loops), -each.value.size)
-        )
-        if updates and updates[0].loops:
-            shape = Shape(rule, updates, [action["mlir"] for action in entry["actions"]])
-            shapes.setdefault((rule, _outline(updates)), shape).types.append(reader.types)
+        with tolerating_bugs():
+            module = ir.Module.parse(entry["pattern"], context)
+            pattern = describe_pattern(ir.SymbolTable(module.operation)["smr.pattern"].operation)
+            reader = _Reader()
+            updates = sorted(
+                reader.updates(pattern["tree"], (), ()), key=lambda each: (-len(each.loops), -each.value.size)
+            )
+            if updates and updates[0].loops:
+                shape = Shape(rule, updates, [action["mlir"] for action in entry["actions"]])
+                shapes.setdefault((rule, _outline(updates)), shape).types.append(reader.types)
     return list(shapes.values())
 
 
