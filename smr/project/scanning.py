@@ -93,7 +93,9 @@ def scan_project(
             changes, refusals = checked_texts(findings, analyses + witnesses, workers, started)
             findings = [_unfixed(each, refusals.get(each.span.start.file)) for each in findings]
     matched = {(each.span.start.file, each.span.start.line) for each in findings}
-    misses = {x.loop: x for a in analyses for x in a.misses if (x.loop.file, x.loop.line) not in matched}
+    misses = {
+        x.loop: x for a in analyses for x in a.misses if x.rule or (x.loop.file, x.loop.line) not in matched
+    }
     report = Report(
         findings,
         sorted((x for x in misses.values() if is_wanted(x.loop.file)), key=lambda x: _order(x.loop)),
