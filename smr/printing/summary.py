@@ -129,14 +129,14 @@ class _Summary:
     def _text(self, value: ir.Value, level: int = 0, depth: int = 0) -> str:
         """In brackets, if it binds less tightly than `level`."""
         if (op := _source(value)) is None or depth > _DEEPEST:
-            return self._names.get(value, "i" if op is None else "...")
+            return self._names.get(value, "...")
 
         def operand(position: int, level: int = 0) -> str:
             return self._text(op.operands[position], level, depth + 1)
 
         def infix(symbol: str, own: int) -> str:
             text = f"{operand(0, own)} {symbol} {operand(1, own + (symbol in '-/%'))}"
-            text = re.sub(r"\+ -(?=\d)", "- ", text)
+            text = re.sub(r"\+ ([\w.>-]+) \* -1\b", r"- \1", re.sub(r"\+ -(?=\d)", "- ", text))
             return f"({text})" if own < level else text
 
         verb = re.sub(r"(?:[su]?i|f)$", "", op.name.partition(".")[2])
@@ -150,7 +150,8 @@ class _Summary:
             view = _source(op.operands[0])
             is_array = view is not None and view.name == "memref.reinterpret_cast" and len(view.operands) > 1
             index = self._text(view.operands[1], 0, depth + 1) if view and is_array else "0"
-            return operand(0) + f"[{index}]" * (index != "0")
+            # An offset in a flat array would mean little to someone who wrote rows and columns.
+            return operand(0) + "[...]" * (index != "0" or len(op.operands) > 1)
         if _CONVERSION.match(op.name) or (op.name == "complex.create" and operand(1) == "0"):
             return operand(0, level)
         if verb == "cmp":
