@@ -57,7 +57,7 @@ if(SKBUILD)
   add_subdirectory(smr/checking)
   file(GLOB rules CONFIGURE_DEPENDS blas_idioms/*.pgl)
   file(GLOB_RECURSE builders CONFIGURE_DEPENDS blas_idioms/*.def patterns/*.def pgc/*.py smr/c/*.py smr/c/include/*.h
-       smr/ir/*.py smr/mlir/*.py smr/normalise/*.py smr/rules/*.py)
+       smr/ir/*.py smr/mlir/*.py smr/normalise/*.py smr/rules/*.py smr/sieve.py)
   add_custom_command(OUTPUT builtin.pfa
     COMMAND "${Python_EXECUTABLE}" -B -m smr.rules.bootstrap
             $<TARGET_FILE:SMRPlugin> "${PROJECT_BINARY_DIR}/builtin.pfa" ${rules}

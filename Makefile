@@ -7,7 +7,7 @@ TOOLS := .venv/tools.stamp
 INSTALLED := .venv/installed.stamp
 # The folders are listed because removing a file changes nothing else.
 NATIVE := CMakeLists.txt cpp dialects $(wildcard cpp/* dialects/*)
-RULES := blas_idioms $(wildcard blas_idioms/* patterns/*.def pgc/*.py smr/*/*.py smr/c/include/*)
+RULES := blas_idioms $(wildcard blas_idioms/* patterns/*.def pgc/*.py smr/sieve.py smr/*/*.py smr/c/include/*)
 BUILD_REQUIRES := import tomllib; \
   print(*tomllib.load(open("pyproject.toml", "rb"))["build-system"]["requires"], sep="\n")
 # These would hold OpenBLAS to an older CPU's kernels.
