@@ -5,6 +5,7 @@ namespace {
 
 /// Past this many steps a candidate counts as no match, so that no input can hang a build.
 constexpr unsigned maxSteps = 50000;
+constexpr int64_t maxShift = 4;
 
 struct Attempt : Binding {
   /// Equations, pattern on the left, that still have more than one unknown.
@@ -308,9 +309,21 @@ private:
       for (const Binding::Use &other : attempt.uses)
         if (write.written && write.operand != other.operand &&
             write.access.buffer == other.access.buffer &&
-            code.box(write.access).offset == code.box(other.access).offset)
+            alwaysMeet(code.box(write.access), code.box(other.access)))
           return false;
     return true;
+  }
+
+  /// Or at least once a loop runs more than a few times, as `x[i]` and `x[i - 1]` do.
+  static bool alwaysMeet(const Footprint &a, const Footprint &b) {
+    bool isShifted = a.strides.size() == 1 && a.strides == b.strides && a.sizes == b.sizes;
+    int64_t most =
+        isShifted ? std::min(a.sizes[0].asConstant().value_or(maxShift + 1) - 1, maxShift) : 0;
+    for (int64_t shift = 1; shift <= most; ++shift)
+      if (Polynomial gap = a.strides[0] * shift;
+          a.offset + gap == b.offset || b.offset + gap == a.offset)
+        return true;
+    return a.offset == b.offset;
   }
 
   const Fragment &pattern, &code;

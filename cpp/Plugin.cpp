@@ -67,9 +67,9 @@ static WalkResult checkFlags(Operation *op) {
   auto licensed = arith::FastMathFlags::reassoc | arith::FastMathFlags::contract;
   auto floating = dyn_cast<arith::ArithFastMathInterface>(op);
   auto integer = dyn_cast<arith::ArithIntegerOverflowFlagsInterface>(op);
-  bool promises =
-      (floating && bitEnumContainsAny(floating.getFastMathFlagsAttr().getValue(), ~licensed)) ||
-      (integer && (integer.hasNoSignedWrap() || integer.hasNoUnsignedWrap()));
+  bool promises = (floating && floating.getFastMathFlagsAttr() &&
+                   bitEnumContainsAny(floating.getFastMathFlagsAttr().getValue(), ~licensed)) ||
+                  (integer && (integer.hasNoSignedWrap() || integer.hasNoUnsignedWrap()));
   return promises ? WalkResult::interrupt() : WalkResult::advance();
 }
 

@@ -165,3 +165,8 @@ def test_too_many_different_variants_are_refused(tmp_path, capsys, monkeypatch):
     rules = write(tmp_path / "r.pgl", "def d(): 1 | 2\ndecl f(int(a)) { a = 0" + " + $d()" * 20 + "; }\n")
     assert main(["build", str(rules), "-o", str(tmp_path / "r.pfa")]) == 1
     assert "more than 200,000 variants" in capsys.readouterr().err
+
+
+def test_a_pattern_may_convert_between_precisions(tmp_path):
+    rule = "decl widen(int(n), float(b), double(*x)) {\n  for (int i = 0; i < n; i++) x[i] += b;\n}\n"
+    assert "extf" in build_rules(tmp_path, rule).read_text()

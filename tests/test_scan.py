@@ -157,3 +157,10 @@ def test_a_crash_costs_one_file(tmp_path, monkeypatch):
     result = smr.scan(".")
     assert places(result) == ["a.c:2:5", "c.c:2:5"]
     assert [each.location.file for each in result.errors] == ["b.c"]
+
+
+def test_a_recurrence_is_a_miss_and_not_a_match_that_never_runs(tmp_path):
+    loop = "for (int i = 1; i < n; i++) x[i] += a * x[i - 1];"
+    write(tmp_path / "a.c", f"void f(int n, double a, double *x) {{\n  {loop}\n}}\n")
+    result = smr.scan("a.c", explain=True)
+    assert result.matches == [] and [each.rule for each in result.misses] == ["axpy"]

@@ -33,7 +33,7 @@ class CNests(Program):
 
     def nests(self) -> list[Nest]:
         """Of a template, those of its first instance. A match in any instance counts."""
-        statements = (site.source for body in self.sites(only_loops=True) for site in body)
+        statements = (site.source for body in self.loop_sites() for site in body)
         procedures = dict.fromkeys(each.procedure for each in statements)
         chosen: dict[int, Procedure] = {}
         for procedure in procedures:

@@ -6,8 +6,8 @@ from functools import cache
 
 from mlir import ir
 
-from smr.explain.inquiry import shared_context
 from smr.ir.expressions import FLOAT_PREDICATES, INTEGER_PREDICATES
+from smr.mlir.plugin import shared_context
 
 _Binary = tuple[str, Callable[[float, float], float]]
 _ARITHMETIC: dict[str, _Binary] = {

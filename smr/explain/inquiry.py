@@ -4,7 +4,6 @@ import os
 from collections.abc import Generator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
 from typing import TypeVar
 
 from mlir import ir
@@ -12,7 +11,7 @@ from mlir import ir
 from smr.explain.differences import Difference
 from smr.explain.repairs import repaired, retyped
 from smr.ir.nodes import Block
-from smr.mlir.plugin import new_context
+from smr.mlir.plugin import shared_context
 from smr.rules.pfa import Automaton
 from smr.search import Nest, search
 from smr.sites import Site
@@ -72,9 +71,6 @@ def examine(block: Block, suspects: list[Difference], depth: int, *, may_match: 
         return Verdict(left, proof)
     # Edits can overlap, so that each looks harmless while the others are made.
     return Verdict(certain, proof if causes is certain else None)
-
-
-shared_context = cache(new_context)
 
 
 def tolerating_bugs() -> suppress:

@@ -9,7 +9,7 @@ from typing import Any
 
 from mlir import ir
 
-from smr.explain.inquiry import shared_context, tolerating_bugs
+from smr.explain.inquiry import tolerating_bugs
 from smr.explain.sketch import (
     CALL,
     COMPARISONS,
@@ -26,7 +26,7 @@ from smr.explain.sketch import (
     Update,
 )
 from smr.ir.polynomial import Polynomial
-from smr.mlir.plugin import describe_pattern
+from smr.mlir.plugin import describe_pattern, shared_context
 from smr.rules.pfa import decode
 
 Tree = dict[str, Any]

@@ -16,7 +16,7 @@ _FORBIDS_REWRITING = (
     "-fcheck=", "-fbounds-check", "-std=f95", "-std=f2003", "-fdec", "-fd-lines-as-code", "-fbackslash",
     "-ff2c", "-fwrapv", "-fno-strict-overflow", "-freal-4-", "-freal-8-", "-finteger-4-", "-fdefault-real-1",
     "-fcoarray", "-funsigned", "-fno-underscoring", "-fdo-concurrent-to-openmp", "-fopenmp-targets",
-    "-fpreprocessed", "-fopenacc", "-falternative-parameter",
+    "-fopenacc", "-falternative-parameter",
 )  # fmt: skip
 _FIXED_SUFFIXES = (".f", ".for", ".ftn", ".fpp")
 

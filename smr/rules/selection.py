@@ -1,6 +1,5 @@
 """The rules that the settings ask for, as one .pfa file."""
 
-import hashlib
 import os
 import re
 import time
@@ -44,6 +43,8 @@ def selected(settings: Settings) -> Path:
 
 
 def _key(settings: Settings, base: Path) -> str:
+    import hashlib  # most compilations do not get here
+
     # The built-in automaton is made anew whenever SMR itself changes.
     installed = BUILT_IN.stat()
     digest = hashlib.sha256(repr((settings.select, settings.ignore, installed.st_mtime_ns)).encode())
