@@ -122,6 +122,8 @@ class Frame:
     aliases: dict[Cursor, Alias] = field(default_factory=dict)
     captures: str | None = None
     """Those of a lambda that the nest's own function has made."""
+    folded: list[Node] = field(default_factory=list)
+    """In the top frame: the constants that were spelled as their values."""
 
     @property
     def top(self) -> Frame:
@@ -197,6 +199,7 @@ class Frame:
         if (constant := constant_value(node)) is not None:
             if not isinstance(constant, int):
                 raise Unsupported("an address depends on a floating-point number")
+            self.top.folded.append(node)
             kind = types.scalar(node.type)
             name = types.c_name(kind.type, kind.unsigned)
             return Fixed(str(constant) if name == "int" and constant >= 0 else f"(({name}){constant}L)")

@@ -12,6 +12,7 @@ from smr.c.types import c_name
 from smr.ir.nodes import Unsupported, Variable
 from smr.printing.language import View, indented
 from smr.printing.plan import Callee, Printer
+from smr.printing.saving import is_only_accessed
 
 _ZERO, _ONE = constant(0, "index"), constant(1, "index")
 
@@ -37,8 +38,11 @@ def guarded(conditions: list[str], statements: list[str]) -> list[str]:
     return [f"if ({guard[0]}", *(f"    {test}" for test in guard[1:]), *indented(statements), "}"]
 
 
-def print_plan(function: ir.Operation, arguments: list[Variable], callee: Callee) -> Patch:
-    printer = Printer(_C({each.name: each.offset_in for each in arguments if each.offset_in}), callee)
+def print_plan(
+    function: ir.Operation, arguments: list[Variable], callee: Callee, language: "C | None" = None
+) -> Patch:
+    language = language or C(arguments)
+    printer = Printer(language, callee)
     for value, variable in zip(function.regions[0].blocks[0].arguments, arguments, strict=True):
         name = c_name(variable.type, variable.unsigned)
         if isinstance(value.type, ir.MemRefType):
@@ -49,8 +53,10 @@ def print_plan(function: ir.Operation, arguments: list[Variable], callee: Callee
                 is_variable=not variable.memref,
                 only_element=variable.only_element,
             )
+            if not variable.memref and not variable.homes and is_only_accessed(value):
+                printer.private.add(value)
         else:
-            printer.texts[value] = Text(variable.name, name, PREFIX if variable.type == "index" else POSTFIX)
+            printer.texts[value] = language.argument(variable)
     conditions, statements = printer.plan(function)
     counters = [f"long {', '.join(f'{each} = 0' for each in printer.counters)};"] if printer.counters else []
     allocations = {
@@ -61,14 +67,22 @@ def print_plan(function: ir.Operation, arguments: list[Variable], callee: Callee
     return Patch([condition.within(5) for condition in conditions], counters + statements, allocations)
 
 
-class _C:
-    constant = staticmethod(spelling.constant)
-    comparison = staticmethod(spelling.comparison)
-    operation = staticmethod(spelling.operation)
+class C:
+    def __init__(self, arguments: list[Variable]) -> None:
+        self._pointers = {each.name: each.offset_in for each in arguments if each.offset_in}
 
-    def __init__(self, pointers: dict[str, Variable]) -> None:
-        """`pointers` are stored as offsets in these arrays."""
-        self._pointers = pointers
+    def argument(self, variable: Variable) -> Text:
+        name = c_name(variable.type, variable.unsigned)
+        return Text(variable.name, name, PREFIX if variable.type == "index" else POSTFIX)
+
+    def constant(self, value: float, type_: str) -> Text:
+        return constant(value, type_)
+
+    def comparison(self, predicate: str, left: Text, right: Text, type_: str) -> Text:
+        return spelling.comparison(predicate, left, right, type_)
+
+    def operation(self, op: str, operands: list[Text], source: str, target: str, exact: bool) -> Text:
+        return spelling.operation(op, operands, source, target, exact)
 
     def type_name(self, type_: str) -> str:
         return c_name(type_)

@@ -49,7 +49,13 @@ class Text:
 def infix(left: Text, operator: str, right: Text, type_: str) -> Text:
     level = _PRECEDENCE[operator]
     associative = operator in ("&&", "||")
-    return Text(f"{left.within(level)} {operator} {right.within(level + (not associative))}", type_, level)
+    sides = [left.within(level), right.within(level + (not associative))]
+    # Compilers warn where these meet other operators without parentheses.
+    if operator in ("<<", ">>", "&", "^", "|"):
+        sides = [each.within(PREFIX) for each in (left, right)]
+    elif operator == "||":
+        sides = [x.within(PREFIX if x.precedence == _PRECEDENCE["&&"] else level) for x in (left, right)]
+    return Text(f" {operator} ".join(sides), type_, level)
 
 
 def call(function: str, arguments: list[Text], type_: str) -> Text:
@@ -113,6 +119,12 @@ def _integer_op(name: str, left: Text, right: Text, type_: str, exact: bool) -> 
     neutral = {"addi": "0", "muli": "1"}.get(name)
     if type_ == "index" and neutral in (left.text, right.text):
         return right if left.text == neutral else left
+    if type_ == "index" and name == "muli" and right.text == "-1":
+        return Text(
+            f"-{left.cast('long').within(PREFIX if left.type != 'long' else POSTFIX)}", "long", PREFIX
+        )
+    if type_ == "index" and name == "addi" and right.text[0] == "-" and right.precedence == PREFIX:
+        return _integer_op("subi", left, Text(right.text[1:], right.type, PREFIX), type_, exact)
     # Signed overflow is undefined in C, so arithmetic that may wrap is done on unsigned values.
     unsigned = name.endswith("ui") or (name in ("addi", "subi", "muli", "shli") and not exact)
     result = c_name("i64" if width(type_) == 64 else "i32", unsigned)
@@ -155,6 +167,8 @@ def operation(op: str, operands: list[Text], source: str, target: str, exact: bo
         )
     if name in _SIGNED_CASTS + _UNSIGNED_CASTS:
         return _conversion(name, operands[0], source, target)
+    if op == "arith.mulf" and operands[0] == constant(1.0, target):
+        return operands[1]
     if name in _OPERATORS and is_float(part_of(target)):
         return infix(operands[0], _OPERATORS[name], operands[1], c_name(target))
     if name in _OPERATORS:

@@ -1,7 +1,9 @@
 """Walks a plan, and has a language spell what it finds. The names that it adds start with smr_."""
 
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import replace
+from functools import reduce
 from itertools import combinations, count
 from typing import Generic
 
@@ -9,10 +11,13 @@ from mlir import ir
 
 from smr.ir.expressions import FLOAT_PREDICATES, INTEGER_PREDICATES
 from smr.ir.nodes import Unsupported
+from smr.ir.polynomial import Polynomial
 from smr.mlir.plugin import is_statement
+from smr.printing.integers import Atom, Bound, Integers, is_arithmetic, op_of
 from smr.printing.language import Language, Text, View
+from smr.printing.saving import is_used_at_once, must_be_saved
 
-_OVERLAP_TESTS = ("smr_disjoint(", "smr_vector(", "smr_matrix(", "smr_along(", "smr_finite", "smr_invertible")
+_OVERLAP_TEST = re.compile(r"smr_(?:(?:disjoint|vector|matrix|along)\(|finite|invertible)")
 _READS = ("memref.load", "scf.if", "smr.finite", "smr.invertible")
 
 Callee = Callable[[ir.Operation], str]
@@ -41,7 +46,10 @@ class Printer(Generic[Text]):
         self.views: dict[ir.Value, View[Text]] = {}
         self.counters: list[str] = []
         self.allocations: list[tuple[View[Text], Text]] = []
+        self.private: set[ir.Value] = set()
+        """The variables that only their own loads and stores reach."""
         self._callee = callee
+        self._integers = Integers()
         self._numbers = count(1)
         self._depth = 0
         self._known: list[Text] = []
@@ -52,59 +60,107 @@ class Printer(Generic[Text]):
 
     def _guarded(self, op: ir.Operation) -> tuple[list[Text], list[str]]:
         ops = _ops(op.regions[0])
-        conditions, lasting = [], []
+        outer = self._known, self._integers
+        tests: dict[Text | Polynomial, Text] = {}
+        lasting = []
         for step in ops[
             : max((n + 1 for n, step in enumerate(ops) if step.name == "smr.require"), default=0)
         ]:
             # What is left depends on a temporary, which is declared with the work and overlaps nothing.
             is_ready = all(each in self.texts or each in self.views for each in step.operands)
             if step.name == "smr.require" and (is_ready or step.operands[0].owner.name != "smr.disjoint"):
-                conditions.append(self.texts[step.operands[0]])
-                lasting += conditions[-1:] * _tests_only_shapes(step.operands[0])
+                self._require(step.operands[0], tests)
+                lasting += [self.texts[step.operands[0]]] * _tests_only_shapes(step.operands[0])
             elif is_ready and step.name != "memref.alloca":
                 self._compute(step)
-        conditions = [each for each in dict.fromkeys(conditions) if each not in self._known]
+        conditions = [each for each in dict.fromkeys(tests.values()) if each not in self._known]
         # Overlap tests protect no later test, and cost the most, so they come last.
-        conditions.sort(key=lambda condition: str(condition).startswith(_OVERLAP_TESTS))
-        outer, self._known = self._known, self._known + lasting
+        conditions.sort(key=lambda condition: bool(_OVERLAP_TEST.match(str(condition))))
+        self._known = self._known + lasting
         statements = self._block(ops)
-        self._known = outer
+        self._known, self._integers = outer
         return conditions, statements
+
+    def _require(self, condition: ir.Value, tests: dict[Text | Polynomial, Text]) -> None:
+        """Adds a test, unless it must hold. A tighter bound takes the place of a looser one."""
+        test = op_of(condition)
+        if bound := self._integers.bound(condition):
+            if not self._integers.implies(bound):
+                # In that place, only the looser one's spelling is known to be safe.
+                same = next((x for x in tests if isinstance(x, Polynomial) and x == bound.polynomial), None)
+                tests[bound.polynomial] = self._bounded(replace(bound, polynomial=same or bound.polynomial))
+                self._integers = self._integers.given(bound)
+        elif not test or test.name != "smr.within" or not self._integers.is_within(test):
+            tests[self.texts[condition]] = self.texts[condition]
+
+    def _bounded(self, bound: Bound) -> Text:
+        terms, least = bound.polynomial.terms.items(), bound.least
+        larger = Polynomial(term for term in terms if term[1] > 0)
+        smaller = larger - bound.polynomial
+        if not larger.terms:
+            predicate, left, right = "sle", smaller, Polynomial.of(-least)
+        elif least == 1:
+            predicate, left, right = "sgt", larger, smaller
+        else:
+            predicate, left, right = "sge", larger, smaller + least
+        return self._language.comparison(predicate, self._sum(left), self._sum(right), "index")
+
+    def _sum(self, polynomial: Polynomial) -> Text:
+        """Equal polynomials get one spelling, in which what is subtracted comes last."""
+        terms = [
+            (factor < 0, not atoms, -len(atoms), self._product(atoms, abs(factor)), factor, atoms)
+            for atoms, factor in polynomial.terms.items()
+        ]
+        if not terms:
+            return self._zero
+        terms.sort(key=lambda term: (*term[:3], str(term[3])))
+        total = self._product(terms[0][5], terms[0][4])
+        for is_subtracted, _, _, text, _, _ in terms[1:]:
+            total = self._arithmetic("subi" if is_subtracted else "addi", total, text)
+        return total
+
+    def _product(self, atoms: tuple[Hashable, ...], factor: int) -> Text:
+        texts = sorted((self._widened(atom.value) for atom in atoms if isinstance(atom, Atom)), key=str)
+        texts += [self._language.constant(factor, "index")] * (factor != 1 or not atoms)
+        return reduce(lambda left, right: self._arithmetic("muli", left, right), texts)
+
+    def _widened(self, value: ir.Value) -> Text:
+        text, type_ = self.texts[value], str(value.type)
+        return (
+            text
+            if type_ == "index"
+            else self._language.operation("arith.index_cast", [text], type_, "index", True)
+        )
+
+    def _arithmetic(self, name: str, left: Text, right: Text) -> Text:
+        return self._language.operation(f"arith.{name}", [left, right], "index", "index", True)
+
+    def _tidied(self, op: ir.Operation) -> Text | None:
+        """The plugin builds addresses and bounds a term at a time, and in no particular order."""
+        widens = op.name in ("arith.index_cast", "arith.extsi") and str(op.result.type) in ("index", "i64")
+        if not is_arithmetic(op) and not widens:
+            return None
+        polynomial = self._integers.polynomial(op.result)
+        atoms = [atom.value for atom in polynomial.symbols() if isinstance(atom, Atom)]
+        return (
+            self._sum(polynomial) if op.result not in atoms and all(x in self.texts for x in atoms) else None
+        )
 
     def _block(self, ops: list[ir.Operation]) -> list[str]:
         lines: list[str] = []
         for position, op in enumerate(ops):
+            if op.name == "func.call" and is_used_at_once(op, ops[position + 1 :], self.private):
+                self.texts[op.result] = self._call(op)
+                continue
             if op.name != "smr.require" and is_statement(op):
                 lines += self._statement(op)
                 continue
             if not op.results:
                 continue
             self._compute(op)
-            if op.name in _READS and self._must_be_saved(op, ops[position + 1 :]):
+            if op.name in _READS and must_be_saved(op, ops[position + 1 :], self.private):
                 lines += self._declare(op.result, self.texts[op.result])
         return lines
-
-    @staticmethod
-    def _must_be_saved(read: ir.Operation, following: list[ir.Operation]) -> bool:
-        """Whether memory may change between a read and a use of it."""
-        upcoming = next(
-            (op for op in following if op.name != "smr.require" and is_statement(op)), following[-1]
-        )
-        pending, seen = [read], set()
-        while pending:
-            for use in (use for result in pending.pop().results for use in result.uses):
-                user = use.owner.operation
-                if user.name == "scf.yield" and not is_statement(user.parent):
-                    user = user.parent
-                if user in seen or (user.name == "smr.require" and user in following):
-                    continue
-                seen.add(user)
-                if is_statement(user) or not user.results:
-                    if user != upcoming or user.name == "scf.for":
-                        return True
-                else:
-                    pending.append(user)
-        return False
 
     def _declare(self, value: ir.Value, initial: Text | None = None) -> list[str]:
         name, type_ = f"smr_{next(self._numbers)}", str(value.type)
@@ -128,8 +184,8 @@ class Printer(Generic[Text]):
             self.views[op.result] = View(name, language.type_name(type_), self._zero)
             self.allocations.append((self.views[op.result], self.texts[op.operands[0]]))
             return []
-        if op.name == "func.call" and len(op.results) <= 1 and all(x in self.texts for x in op.operands):
-            text = language.call(self._callee(op), [self.texts[operand] for operand in op.operands])
+        if op.name == "func.call":
+            text = self._call(op)
             return self._declare(op.result, text) if op.results else [language.call_statement(text)]
         if op.name == "smr.guarded":
             return self._guarded_statement(op)
@@ -144,6 +200,11 @@ class Printer(Generic[Text]):
             prelude, test = self._block(head), self.texts[head[-1].operands[0]]
             return language.while_loop(prelude, test, self._block(_ops(op.regions[1])))
         raise Unsupported(f"'{op.name}' cannot be written as source code")
+
+    def _call(self, op: ir.Operation) -> Text:
+        if len(op.results) > 1 or not all(operand in self.texts for operand in op.operands):
+            raise Unsupported(f"'{op.name}' cannot be written as source code")
+        return self._language.call(self._callee(op), [self.texts[operand] for operand in op.operands])
 
     def _yielded(self, op: ir.Operation, region: ir.Region) -> list[str]:
         values = _ops(region)[-1].operands if op.results else []
@@ -176,8 +237,7 @@ class Printer(Generic[Text]):
     def _at(self, view: View[Text], indices: list[Text]) -> Text:
         position = view.offset
         for index, stride in zip(indices, view.strides, strict=True):
-            step = self._language.operation("arith.muli", [index, stride], "index", "index", True)
-            position = self._language.operation("arith.addi", [position, step], "index", "index", True)
+            position = self._arithmetic("addi", position, self._arithmetic("muli", index, stride))
         return self._language.element(view, position)
 
     def _reach(self, dimensions: Iterable[tuple[Text, Text]]) -> Text:
@@ -195,6 +255,8 @@ class Printer(Generic[Text]):
         source = str(op.operands[0].type) if operands else ""
         if op.name == "arith.constant":
             text = self._language.constant(op.attributes["value"].value, type_)
+        elif (tidied := self._tidied(op)) is not None:
+            text = tidied
         elif op.name in ("arith.cmpi", "arith.cmpf"):
             predicate = (INTEGER_PREDICATES if op.name == "arith.cmpi" else FLOAT_PREDICATES)[
                 op.attributes["predicate"].value

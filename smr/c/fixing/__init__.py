@@ -1,10 +1,24 @@
 """Describes the matches of a C or C++ file in the user's words, and fixes the source as it is written."""
 
-from smr.c.printer import print_plan
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
+
+from smr.c.fixing.drafts import draft_for
+from smr.c.fixing.hidden import THREADS, Hidden, hidden_uses
+from smr.c.fixing.joining import Proposal, fixes_of
+from smr.c.fixing.nests import WrittenNest
+from smr.c.fixing.passages import Passages
+from smr.c.fixing.places import place_of
+from smr.c.fixing.planning import Plan, plan_for
+from smr.c.fixing.symbols import Symbols, check_names
+from smr.c.fixing.wording import described_calls
 from smr.c.program import Program, Statement
-from smr.c.winners import is_own
+from smr.c.winners import find_winners, is_own
 from smr.findings import Finding, Span
+from smr.ir.nodes import Unsupported
 from smr.launcher.arguments import Command
+from smr.launcher.running import run_quietly
 from smr.printing.summary import conditions
 from smr.rules.pfa import Automaton
 from smr.search import Candidate
@@ -19,20 +33,69 @@ def findings(
     *,
     fixes: bool,
 ) -> list[Finding]:
-    result = []
-    for winner in winners:
-        first, last = winner.sites[0].source.node, winner.sites[-1].source.node
-        rules = tuple(dict.fromkeys(match.rule for match in winner.matches if is_own(match)))
-        patch = print_plan(
-            winner.plan, winner.function.arguments, lambda call: call.attributes["callee"].value
+    language = "c++" if program.unit.is_cxx else "c"
+    passages = Passages(program, lambda: run_quietly(command.preprocessing("-dD", source, language=language)))
+    threaded = cache(lambda: _threaded_winners(passages, automaton))
+    result: dict[WrittenNest, Finding] = {}
+    proposals = []
+    for nest in (WrittenNest(winner, passages) for winner in winners):
+        plan, obstacle = Plan(nest.winner, Symbols(lambda _: False)), None
+        is_replaced = any(match.replaced for match in nest.winner.matches)
+        try:
+            if is_replaced and fixes:
+                hidden = hidden_uses(nest)
+                plan = plan_for(nest, hidden, automaton)
+                check_names(nest)
+                if _has_ignored_directives(nest) and (nest.start, nest.end) not in threaded():
+                    raise Unsupported("OpenMP or OpenACC would give it another meaning")
+                proposals.append(Proposal(nest, place_of(nest), draft_for(nest, plan, hidden, automaton)))
+            elif is_replaced:
+                plan = plan_for(nest, Hidden(), automaton)
+        except Unsupported as reason:
+            obstacle = str(reason)
+        except RecursionError:
+            obstacle = "it is nested too deeply"
+        result[nest] = _finding(nest, plan, obstacle if fixes else None)
+    for nest, outcome in fixes_of(proposals).items():
+        found = result[nest]
+        result[nest] = (
+            replace(found, obstacle=outcome) if isinstance(outcome, str) else replace(found, fix=outcome)
         )
-        calls = tuple(line.strip() for line in patch.statements if "cblas_" in line)
-        result.append(
-            Finding(
-                Span(first.location, program.unit.location_at(last.end)),
-                rules,
-                calls,
-                conditions(winner),
-            )
-        )
-    return result
+    return list(result.values())
+
+
+def _finding(nest: WrittenNest, plan: Plan, obstacle: str | None) -> Finding:
+    passages, matches = nest.passages, nest.winner.matches
+    span = passages.origins.span(nest.start, nest.end)
+    calls: tuple[str, ...] = ()
+    if any(match.replaced for match in matches):
+        with suppress(Unsupported, RecursionError):
+            calls = described_calls(plan)
+    tests = conditions(plan.candidate)
+    for name, length in plan.symbols.lengths.items():
+        tests = tuple(each.replace(name, str(length)) for each in tests)
+    return Finding(
+        span or Span(nest.run[0].node.location, passages.program.unit.location_at(nest.end)),
+        tuple(dict.fromkeys(match.rule for match in matches if is_own(match))),
+        calls,
+        tests,
+        obstacle=obstacle,
+    )
+
+
+def _has_ignored_directives(nest: WrittenNest) -> bool:
+    """A later build may obey them."""
+    text = nest.passages.program.text
+    outermost = min(
+        (f.start for f in nest.passages.program.functions if f.start <= nest.start < f.end),
+        default=nest.procedure.node.start,
+    )
+    return not nest.passages.dialect.threaded and bool(
+        THREADS.search(text, outermost, nest.procedure.node.end)
+    )
+
+
+def _threaded_winners(passages: Passages, automaton: Automaton) -> set[tuple[int, int]]:
+    program = Program(passages.program.text, replace(passages.dialect, threaded=True))
+    nests = (WrittenNest(winner, passages) for winner in find_winners(program, automaton))
+    return {(nest.start, nest.end) for nest in nests}

@@ -1,0 +1,125 @@
+"""Where a nest stands in its file, and whether code can be put around it there."""
+
+import os
+import re
+from dataclasses import dataclass
+
+from smr.c.fixing.branches import OPENING
+from smr.c.fixing.hidden import function_of
+from smr.c.fixing.nests import WrittenNest
+from smr.c.fixing.passages import check_balance
+from smr.c.origin import Inclusion
+from smr.c.syntax import Kind
+from smr.c.written import Directive, Token, WrittenFile
+from smr.findings import Edit
+from smr.ir.nodes import Unsupported
+
+_NOT_ABOUT_A_LOOP = {
+    "scop",
+    "endscop",
+    "diagnostic",
+    "warning",
+    "message",
+    "region",
+    "endregion",
+    "STDC",
+    "mark",
+}
+_TRAILING_COMMENT = re.compile(rb"[ \t]*(?://[^\r\n\\]*|/\*(?:(?!\*/)[^\r\n])*\*/)(?=[ \t]*[\r\n])")
+
+
+@dataclass(frozen=True)
+class Place:
+    file: WrittenFile
+    start: int
+    """Of the nest's pragmas, if it has any."""
+    first: int
+    """Of its first token."""
+    end: int
+    """After any comment that ends its line."""
+    before: Token
+    declarations: tuple[str, ...]
+    """Of the variables that must outlive the braces around it."""
+    removals: tuple[Edit, ...]
+    """Of their specifiers."""
+
+    @property
+    def is_bare(self) -> bool:
+        """Whether it is the body of an `if` or a loop, without braces."""
+        return self.before.text not in (";", "{", "}", ":")
+
+
+def place_of(nest: WrittenNest) -> Place:
+    passage, extent = nest.passage, nest.passage.extent
+    file = extent.file
+    is_whole = passage.output[0].start == nest.start and passage.output[-1].end == nest.end
+    core = passage.output[:-1] if passage.output[-1].text == ";" else passage.output
+    if not is_whole or any(each.output[: len(core)] == core for each in passage.expansions):
+        raise Unsupported("it comes from a macro")
+    function_of(nest)
+    location = nest.run[0].node.location
+    if any(each.name == "line" or each.name.isdigit() for each in file.directives_in(0, extent.start)):
+        raise Unsupported(f"a #line directive says that it was generated from {location.file}")
+    before = file.tokens[file.position_of(extent.start) - 1]
+    piece = nest.passages.origins.piece_of(extent.inclusion, file, before.start)
+    if not file.directives_in(before.end, extent.start) and not (piece and piece.output):
+        raise Unsupported("a macro in front of it may be a pragma")
+    start = _start_of_pragmas(file.directives_in(before.end, extent.start)) or extent.start
+    check_balance(file, start, extent.end)
+    comment = _TRAILING_COMMENT.match(file.data, extent.end)
+    return Place(file, start, extent.start, comment.end() if comment else extent.end, before, *_hoisted(nest))
+
+
+def live_inclusions(nest: WrittenNest) -> set[Inclusion]:
+    """Those of its file in which its lines are compiled."""
+    extent, origins = nest.passage.extent, nest.passages.origins
+    name, lines = (
+        os.path.realpath(extent.file.name),
+        [extent.file.line_of(x) for x in (extent.start, extent.end)],
+    )
+    base = os.path.basename(name)  # noqa: PTH119
+    same = (
+        each
+        for each in origins.inclusions
+        if each.name.endswith(base) and os.path.realpath(each.name) == name
+    )
+    return {extent.inclusion, *(each for each in same if origins.output(each, *lines))}
+
+
+def _start_of_pragmas(directives: list[Directive]) -> int | None:
+    """With any `#if` around them."""
+    open_: list[Directive] = []
+    for position, directive in enumerate(directives):
+        if directive.name == "pragma" and _NOT_ABOUT_A_LOOP.isdisjoint(directive.words[1:3]):
+            closed = depth = 0
+            for later in directives[position:]:
+                depth += (later.name in OPENING) - (later.name == "endif")
+                closed = max(closed, -depth)
+            return open_[-closed].start if 0 < closed <= len(open_) else directive.start
+        if directive.name in OPENING:
+            open_.append(directive)
+        elif directive.name == "endif" and open_:
+            open_.pop()
+    return None
+
+
+def _hoisted(nest: WrittenNest) -> tuple[tuple[str, ...], tuple[Edit, ...]]:
+    """`double s = 0;` leaves `s = 0;` behind."""
+    declarations, removals = [], []
+    for statement in (each for each in nest.statements if each.kind == Kind.DECL_STMT):
+        name = statement.children[0].cursor.location.offset
+        extent = nest.passages.origins.extent(statement.start, name + 1)
+        if not extent or extent.last.is_macro or not all(each.initializer() for each in statement.children):
+            raise Unsupported("one of its declarations cannot move")
+        words = [
+            each.text
+            for each in extent.file.tokens_in(extent.start, extent.last.start)
+            if each.text != "const"
+        ]
+        if "auto" in words or extent.file.directives_in(extent.start, extent.end):
+            raise Unsupported("one of its declarations cannot move")
+        declarations.append(
+            f"{' '.join(words)} {', '.join(each.cursor.spelling for each in statement.children)};"
+        )
+        removals.append(Edit(extent.start, extent.last.start, b""))
+    return tuple(declarations), tuple(removals)
