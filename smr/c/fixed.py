@@ -63,6 +63,10 @@ class Fixed:
         return Fixed(text, reads, may_trap or any(each.may_trap for each in (self, *others)))
 
 
+Private = tuple[Fixed, Cursor]
+"""An object, and a member of it."""
+
+
 @dataclass(frozen=True)
 class Alias:
     """A name for an expression of some frame."""
@@ -124,6 +128,8 @@ class Frame:
     """Those of a lambda that the nest's own function has made."""
     folded: list[Node] = field(default_factory=list)
     """In the top frame: the constants that were spelled as their values."""
+    private: dict[str, Private] = field(default_factory=dict)
+    """In the top frame: the members that were spelled by their offsets."""
 
     @property
     def top(self) -> Frame:
@@ -387,7 +393,7 @@ class Frame:
             if member.location.offset > top.position:
                 raise Unsupported(f"the member '{name}' is declared after the loop")
         else:
-            within = member.semantic_parent == top.scope.function.cursor.semantic_parent
+            within = _has_access(top.scope.function.cursor, member, top.position)
             is_public = (
                 member.access_specifier == AccessSpecifier.PUBLIC and member.location.offset < top.position
             )
@@ -406,7 +412,20 @@ class Frame:
         if type_.kind == TypeKind.RECORD and not types.is_universal(type_.spelling) and not is_reference:
             return replace(whole, record=_record(type_), offset=offset, size=size, is_private=False)
         text = f"smr_member<{_type_name(type_)} {'*' * is_reference}, {offset}, {size}>({whole.text})"
-        return replace(whole.then(f"(*{text})" if is_reference else text), record=_record(type_))
+        text = f"(*{text})" if is_reference else text
+        self.top.private[text] = whole, member
+        return replace(whole.then(text), record=_record(type_))
+
+
+def _has_access(function: Cursor, member: Cursor, position: int) -> bool:
+    """As a method or a friend."""
+    owner = member.semantic_parent
+    friends = (
+        x for each in owner.get_children() if each.kind == Kind.FRIEND_DECL for x in each.get_children()
+    )
+    return bool(owner == function.semantic_parent) or (
+        owner.location.offset < position and any(each.canonical == function.canonical for each in friends)
+    )
 
 
 def _is_whole(text: str) -> bool:

@@ -322,4 +322,8 @@ class Inputs:
 
     def is_not_null(self, node: Node) -> Variable:
         fixed = self.frame.value(node)
-        return self._fixed_value(fixed.then(f"({fixed.text} != 0)"), types.Scalar("i1"))
+        # Compilers warn about testing the address of an object.
+        is_address = fixed.target is not None and fixed.text.startswith(("(&", "__builtin_addressof("))
+        return self._fixed_value(
+            fixed.then("1" if is_address else f"({fixed.text} != 0)"), types.Scalar("i1")
+        )

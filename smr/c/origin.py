@@ -21,7 +21,7 @@ _MARKER = re.compile(rb'^# (\d+) "(.*)"([ \d]*)\r?\n', re.MULTILINE)
 _BEFORE_PARENTHESES = ("for", "if", "while", "switch", "return")
 _DEPTH = dict.fromkeys("([{", 1) | dict.fromkeys(")]}", -1)
 _MAX_STEPS = 200_000
-_UNBALANCED_COST = 20
+_UNLIKELY = 50
 
 
 @dataclass(eq=False)
@@ -228,11 +228,12 @@ def _moves(written: list[Token], output: list[Token], i: int, j: int) -> Iterato
     if not written[i].is_name:
         return
     last = closing(written, i + 1) if i + 1 < len(written) and written[i + 1].text == "(" else None
-    for price, after in [(3, i + 1), *([(2, last + 1)] if last else [])]:
+    is_function = [each.text for each in output[j : j + 2]] == [written[i].text, "("]
+    for price, after in [(3, i + 1), *([(_UNLIKELY if is_function else 2, last + 1)] if last else [])]:
         follower, depth, dipped = written[after] if after < len(written) else None, 0, False
         for end in range(j, len(output) + 1):
             upcoming = output[end].text if end < len(output) else None
             if (follower.is_name or follower.text == upcoming) if follower else upcoming is None:
-                yield price + _UNBALANCED_COST * bool(depth or dipped), after, end
+                yield price + _UNLIKELY * bool(depth or dipped), after, end
             depth += _DEPTH.get(upcoming or "", 0)
             dipped |= depth < 0

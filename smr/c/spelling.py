@@ -1,7 +1,7 @@
 """C expressions as text that knows its type and precedence, so that casts and parentheses stay few."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from smr.c.operators import ARITHMETIC, COMPARISONS, COMPLEX_MATH, MATH
 from smr.c.types import c_name
@@ -35,6 +35,8 @@ class Text:
     type: str
     """The C type, which for a 64-bit value may be a narrower one that converts to it."""
     precedence: int = POSTFIX
+    reread: "Text | None" = field(default=None, compare=False)
+    """The integer of the same width that this one is a cast of."""
 
     def __str__(self) -> str:
         return self.text
@@ -95,7 +97,14 @@ def _promoted(value: Text, type_: str, unsigned: bool) -> Text:
         return value
     if not unsigned and value.type in ("int", "short", "signed char") and width(type_) == 64:
         return value
-    return value.cast(c_name(type_, unsigned))
+    name = c_name(type_, unsigned)
+    if value.type == name or value.type != c_name(type_, not unsigned):
+        return value.cast(name)
+    return (
+        value.reread
+        if value.reread and value.reread.type == name
+        else replace(value.cast(name), reread=value)
+    )
 
 
 def comparison(predicate: str, left: Text, right: Text, type_: str) -> Text:
@@ -143,6 +152,8 @@ def _conversion(name: str, value: Text, source: str, target: str) -> Text:
         return infix(value, "&", constant(1, "i32"), "int")
     if not is_float(source):
         value = _promoted(value, source, unsigned)
+        if not is_float(target) and width(target) < width(source):
+            value = value.reread or value
         if not is_float(target) and width(target) == 64 and value.type in ("int", "long"):
             return value
     return value.cast(c_name(target, name == "fptoui"))

@@ -130,6 +130,8 @@ class Integers:
         if op and op.name == "memref.extract_strided_metadata" and value == op.results[1]:
             offset = _offset_of(op.operands[0])
             return Polynomial.of(Atom(value, value, range_)) if offset is None else self.polynomial(offset)
+        if op and op.name in _UNSIGNED_CASTS and str(op.operands[0].type) == "i1":
+            range_ = 0, 1
         types = [str(each.type) for each in (value, *op.operands)] if op else []
         if not op or not op.name.startswith("arith.") or "i1" in types or not all(map(is_integer, types)):
             return Polynomial.of(Atom(value, value, range_))

@@ -15,7 +15,7 @@ from smr.ir.polynomial import Polynomial
 from smr.mlir.plugin import is_statement
 from smr.printing.integers import Atom, Bound, Integers, is_arithmetic, op_of
 from smr.printing.language import Language, Text, View
-from smr.printing.saving import is_used_at_once, must_be_saved
+from smr.printing.saving import flattened, is_used_at_once, must_be_saved
 
 _OVERLAP_TEST = re.compile(r"smr_(?:(?:disjoint|vector|matrix|along)\(|finite|invertible)")
 _READS = ("memref.load", "scf.if", "smr.finite", "smr.invertible")
@@ -137,6 +137,18 @@ class Printer(Generic[Text]):
 
     def _tidied(self, op: ir.Operation) -> Text | None:
         """The plugin builds addresses and bounds a term at a time, and in no particular order."""
+        if (
+            op.name == "arith.sitofp"
+            and (cast := op_of(op.operands[0]))
+            and cast.name.startswith("arith.index_cast")
+        ):
+            wide = cast.operands[0]
+            if str(wide.type) == "index" and self._integers.polynomial(wide) == self._integers.polynomial(
+                cast.result
+            ):
+                return self._language.operation(
+                    op.name, [self.texts[wide]], "index", str(op.result.type), True
+                )
         widens = op.name in ("arith.index_cast", "arith.extsi") and str(op.result.type) in ("index", "i64")
         if not is_arithmetic(op) and not widens:
             return None
@@ -147,6 +159,7 @@ class Printer(Generic[Text]):
         )
 
     def _block(self, ops: list[ir.Operation]) -> list[str]:
+        ops = flattened(ops)
         lines: list[str] = []
         for position, op in enumerate(ops):
             if op.name == "func.call" and is_used_at_once(op, ops[position + 1 :], self.private):

@@ -33,6 +33,29 @@ def is_only_accessed(memory: ir.Value) -> bool:
     )
 
 
+def _is_unconditional(op: ir.Operation) -> bool:
+    """A match whose tests have all moved to the guard around it."""
+    is_match = op.name == "smr.guarded" and not op.results
+    return is_match and not any(each.name == "smr.require" for each in op.regions[0].blocks[0].operations)
+
+
+def flattened(ops: list[ir.Operation]) -> list[ir.Operation]:
+    """With the work of each such match in its place."""
+    result = []
+    for op in ops:
+        inner = op.regions[0].blocks[0].operations if _is_unconditional(op) else None
+        result += [op] if inner is None else flattened([each.operation for each in inner][:-1])
+    return result
+
+
+def _is_never_run(op: ir.Operation) -> bool:
+    while (parent := op.parent) is not None:
+        if _is_unconditional(parent) and op.block != parent.regions[0].blocks[0]:
+            return True
+        op = parent
+    return False
+
+
 def must_be_saved(read: ir.Operation, following: list[ir.Operation], private: Collection[ir.Value]) -> bool:
     """Whether memory may change between a read and a use of it."""
     statements = [op for op in following[:-1] if _acts(op)] + following[-1:]
@@ -50,7 +73,8 @@ def must_be_saved(read: ir.Operation, following: list[ir.Operation], private: Co
                 continue
             seen.add(user)
             if is_statement(user) or not user.results:
-                if user not in statements[: passed + 1] or user.name == "scf.for":
+                is_late = user not in statements[: passed + 1] or user.name == "scf.for"
+                if is_late and not _is_never_run(user):
                     return True
             else:
                 pending.append(user)

@@ -3,8 +3,10 @@
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
+from itertools import filterfalse
 
 from smr.c.fixing.drafts import draft_for
+from smr.c.fixing.getters import with_member_names
 from smr.c.fixing.hidden import THREADS, Hidden, hidden_uses
 from smr.c.fixing.joining import Proposal, fixes_of
 from smr.c.fixing.nests import WrittenNest
@@ -22,6 +24,7 @@ from smr.launcher.running import run_quietly
 from smr.printing.summary import conditions
 from smr.rules.pfa import Automaton
 from smr.search import Candidate
+from smr.silence import is_silenced
 
 
 def findings(
@@ -38,7 +41,7 @@ def findings(
     threaded = cache(lambda: _threaded_winners(passages, automaton))
     result: dict[WrittenNest, Finding] = {}
     proposals = []
-    for nest in (WrittenNest(winner, passages) for winner in winners):
+    for nest in filterfalse(_is_fixed, (WrittenNest(winner, passages) for winner in winners)):
         plan, obstacle = Plan(nest.winner, Symbols(lambda _: False)), None
         is_replaced = any(match.replaced for match in nest.winner.matches)
         try:
@@ -64,6 +67,13 @@ def findings(
     return list(result.values())
 
 
+def _is_fixed(nest: WrittenNest) -> bool:
+    """After a `#line`, the search looks for comments on the wrong lines."""
+    span = nest.passages.origins.span(nest.start, nest.end)
+    is_renumbered = span and span.start.line != nest.run[0].node.location.line
+    return bool(span and is_renumbered and (is_silenced(span.start) or "smr_i0" in nest.run[0].node.text))
+
+
 def _finding(nest: WrittenNest, plan: Plan, obstacle: str | None) -> Finding:
     passages, matches = nest.passages, nest.winner.matches
     span = passages.origins.span(nest.start, nest.end)
@@ -71,7 +81,7 @@ def _finding(nest: WrittenNest, plan: Plan, obstacle: str | None) -> Finding:
     if any(match.replaced for match in matches):
         with suppress(Unsupported, RecursionError):
             calls = described_calls(plan)
-    tests = conditions(plan.candidate)
+    tests = tuple(with_member_names(each, plan.symbols.members) for each in conditions(plan.candidate))
     for name, length in plan.symbols.lengths.items():
         tests = tuple(each.replace(name, str(length)) for each in tests)
     return Finding(

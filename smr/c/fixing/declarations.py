@@ -55,7 +55,7 @@ def read_declaration(cursor: Cursor, nest: WrittenNest) -> Declaration:
         passages.is_compiled_with(cursor.location.offset, nest.start)
         and not passage.conditions
         and words.isdisjoint(_DERIVING)
-        and not _follows_empty_macro(passage, nest)
+        and not (passage.output[0].start == node.start and _follows_empty_macro(passage, nest))
     )
     result.is_plain = result.is_traced and all(
         each.macro.is_system

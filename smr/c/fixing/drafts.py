@@ -8,6 +8,7 @@ from mlir import ir
 
 from smr.c import rows
 from smr.c.fixing.blas import Naming, Routine, naming_for
+from smr.c.fixing.getters import with_getters
 from smr.c.fixing.hidden import Hidden, check_hidden_threads
 from smr.c.fixing.nests import WrittenNest
 from smr.c.fixing.pins import Pins
@@ -56,19 +57,20 @@ def draft_for(nest: WrittenNest, plan: Plan, hidden: Hidden, automaton: Automato
     tests = ["!__builtin_is_constant_evaluated()"] * is_constexpr + pins.tests + _row_tests(plan)
     if _NEEDS_64_BITS.search(with_helper_names(" ".join([*patch.conditions, *patch.work("")]))) or tables:
         tests.append("sizeof(long) == 8")
+    tests += dict.fromkeys(with_getters(each, plan.symbols.members, nest) for each in patch.conditions)
     sets_done = bool(tables or procedure.instance or patch.allocations)
     work = patch.work(f"{DONE} = 1;") if sets_done else patch.statements
     lines = (
-        rows.guarded(candidate, tests + patch.conditions, work)
+        rows.guarded(candidate, tests, work)
         if tables
-        else guarded(tests + patch.conditions, work)
+        else guarded(tests, work)
     )
     if procedure.instance:
         version = nest.macro("__cplusplus")
         if not version or version.text < "201703L":
             raise Unsupported("a fix in a template needs C++17")
         lines = [f"if constexpr ({procedure.instance}) {{", *indented(lines), "}"]
-    lines = [with_helper_names(line) for line in lines]
+    lines = with_helper_names(with_getters("\n".join(lines), plan.symbols.members, nest)).split("\n")
     if any("smr_fix_" in line for line in lines) and _is_exported_inline(nest):
         raise Unsupported("its function is inline and not static, so it cannot call a static helper")
     return Draft(
@@ -76,7 +78,7 @@ def draft_for(nest: WrittenNest, plan: Plan, hidden: Hidden, automaton: Automato
         sets_done,
         tuple(nest.passage.conditions),
         tuple(dict.fromkeys(match.rule for match in candidate.matches if match.replaced and is_own(match))),
-        tuple(each.cursor.spelling for each in nest.helpers),
+        tuple(f"{each.cursor.spelling}()".replace("()()", "()") for each in nest.helpers),
         tuple(wording.routines.values()),
         naming,
     )
@@ -93,8 +95,6 @@ def _check_callees(plan: Plan, automaton: Automaton) -> None:
 
 
 def _check_code(code: str, nest: WrittenNest, plan: Plan) -> None:
-    if "smr_member<" in code:
-        raise Unsupported("it reaches a private member through an accessor, and a fix could not name that")
     tokens = code_in(code.encode(errors="surrogateescape"))
     for token, following in zip(tokens, [*tokens[1:], tokens[0]], strict=False) if tokens else ():
         macro = nest.macro(token.text) if token.is_name else None
@@ -122,9 +122,12 @@ def _is_exported_inline(nest: WrittenNest) -> bool:
 def _tidied(statements: list[str], nest: WrittenNest, is_constexpr: bool) -> list[str]:
     """C89 wants declarations at the start of a block."""
     written = {token.text for token in nest.passage.output}
+    names = re.findall(r"\bsmr_\d+\b", "\n".join(statements))
     hoisted, lines, may_declare = [], [], True
     for line in statements:
         declaration = _DECLARATION.fullmatch(line)
+        if declaration and declaration[4] == "0" and names.count(declaration[3]) == 1:
+            continue
         if line.startswith("long smr_i") and not is_constexpr:
             line = line.replace(" = 0", "")
         elif declaration and not may_declare:
@@ -143,10 +146,9 @@ def _tidied(statements: list[str], nest: WrittenNest, is_constexpr: bool) -> lis
 
 
 def _with_telling_names(text: str) -> str:
-    """A copy of `layer.size` is `smr_size_copy`."""
-    for number, name in re.findall(
-        r"\b(smr_\d+) = (?:\([\w ]+\))?(?:[\w()*]+(?:\.|->))*([A-Za-z]\w*);", text
-    ):
-        if not name.startswith("smr_") and f"smr_{name}_copy" not in text:
-            text = re.sub(rf"\b{number}\b", f"smr_{name}_copy", text)
+    """A copy of `layer.size` is `smr_layer_size`."""
+    for number, value in re.findall(r"\b(smr_\d+) = (?:\([\w ]+\))?([\w()*]+(?:(?:\.|->)\w+)+);", text):
+        name = "_".join(["smr", *re.findall(r"\w+", value)])
+        if name not in text and name.isascii() and with_helper_names(name) == name and "smr_" not in value:
+            text = re.sub(rf"\b{number}\b", name, text)
     return text

@@ -23,6 +23,8 @@
 
 #define SMR_MATRIX(a, m, n, ld) a, sizeof *(a), smr_fix_matrix(m, ld, n, 1)
 
+#define SMR_REALS(x, n, step) x, sizeof *(x), 1, 1, 0, 1, 0, n, step, 0
+
 /* Binds a name to a library's function, so that no header can conflict with it. */
 #define SMR_PREFIX(text) #text
 #define SMR_LABEL(prefix, name) __asm__(SMR_PREFIX(prefix) name)

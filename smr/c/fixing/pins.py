@@ -16,7 +16,7 @@ from smr.c.fixing.hidden import Hidden
 from smr.c.fixing.macros import ANY_TOKEN, Expansion
 from smr.c.fixing.nests import WrittenNest
 from smr.c.fixing.symbols import Symbols
-from smr.c.members import qualified_name
+from smr.c.members import is_closure, qualified_name
 from smr.c.syntax import Kind, Node
 from smr.ir.nodes import Unsupported
 
@@ -166,6 +166,8 @@ class Pins:
     def _of_object(self, named: Cursor, use: Node) -> list[str]:
         if self._nest.declares(named) or named.location.is_in_system_header or not named.spelling:
             return []
+        if use.type.kind == TypeKind.RECORD and is_closure(use.type.get_declaration(), use.unit):
+            return []
         is_redeclared = named.spelling in self._hidden.declared
         tests = None
         if not is_redeclared and read_declaration(named, self._nest).is_plain:
@@ -178,7 +180,7 @@ class Pins:
             tests = self._by_name(named)
         if tests is None:
             raise Unsupported(f"an #if may declare another '{named.spelling}'")
-        self.loose.update([named.spelling] * bool(tests))
+        self.loose.update([named.spelling] * any(test.startswith("SMR_") for test in tests))
         return tests
 
     def _by_name(self, named: Cursor) -> list[str]:
@@ -219,7 +221,9 @@ def _spelling(type_: Type) -> str:
     text = (
         str(type_.spelling) if type_.kind == TypeKind.POINTER else str(type_.spelling).removeprefix("const ")
     )
-    return re.sub(r"\brestrict\b", "__restrict", text)
+    text = re.sub(r"\brestrict\b", "__restrict", text)
+    # A bare comma would end the macro's argument.
+    return f"__typeof__({text})" if "," in text else text
 
 
 def _same(invocation: str, text: str) -> str:

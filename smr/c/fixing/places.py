@@ -3,6 +3,7 @@
 import os
 import re
 from dataclasses import dataclass
+from pathlib import Path
 
 from smr.c.fixing.branches import OPENING
 from smr.c.fixing.hidden import function_of
@@ -42,6 +43,9 @@ class Place:
     """Of the variables that must outlive the braces around it."""
     removals: tuple[Edit, ...]
     """Of their specifiers."""
+    last_line: int | None
+    """The number that its last line must keep."""
+    is_renumbered: bool
 
     @property
     def is_bare(self) -> bool:
@@ -57,9 +61,13 @@ def place_of(nest: WrittenNest) -> Place:
     if not is_whole or any(each.output[: len(core)] == core for each in passage.expansions):
         raise Unsupported("it comes from a macro")
     function_of(nest)
-    location = nest.run[0].node.location
-    if any(each.name == "line" or each.name.isdigit() for each in file.directives_in(0, extent.start)):
-        raise Unsupported(f"a #line directive says that it was generated from {location.file}")
+    renumberings = _renumberings(file, extent.start)
+    if any(each.words[-1].endswith('"') for each in renumberings):
+        raise Unsupported(
+            f"a #line directive says that it was generated from {nest.run[0].node.location.file}"
+        )
+    if any(token.text == "__LINE__" for token in file.tokens_in(extent.start, extent.end)):
+        raise Unsupported("it uses __LINE__")
     before = file.tokens[file.position_of(extent.start) - 1]
     piece = nest.passages.origins.piece_of(extent.inclusion, file, before.start)
     if not file.directives_in(before.end, extent.start) and not (piece and piece.output):
@@ -67,7 +75,31 @@ def place_of(nest: WrittenNest) -> Place:
     start = _start_of_pragmas(file.directives_in(before.end, extent.start)) or extent.start
     check_balance(file, start, extent.end)
     comment = _TRAILING_COMMENT.match(file.data, extent.end)
-    return Place(file, start, extent.start, comment.end() if comment else extent.end, before, *_hoisted(nest))
+    end = comment.end() if comment else extent.end
+    line = nest.run[0].node.location.line + file.line_of(end) - file.line_of(extent.start)
+    last_line = line if counts_lines(file, end) else None
+    return Place(
+        file,
+        start,
+        extent.start,
+        end,
+        before,
+        *_hoisted(nest),
+        last_line,
+        bool(renumberings) or counts_lines(file, 0),
+    )
+
+
+def _renumberings(file: WrittenFile, end: int) -> list[Directive]:
+    return [each for each in file.directives_in(0, end) if each.name == "line" or each.name.isdigit()]
+
+
+def counts_lines(file: WrittenFile, start: int) -> bool:
+    """Whether later code has `__LINE__` as a number. Beside `__FILE__` it is a place, and should move."""
+    if b"__LINE__" not in file.data:
+        return False
+    lines = ({token.text for token in line} for line in file.lines if line[-1].start >= start)
+    return any("__LINE__" in words and "__FILE__" not in words for words in lines)
 
 
 def live_inclusions(nest: WrittenNest) -> set[Inclusion]:
@@ -77,7 +109,7 @@ def live_inclusions(nest: WrittenNest) -> set[Inclusion]:
         os.path.realpath(extent.file.name),
         [extent.file.line_of(x) for x in (extent.start, extent.end)],
     )
-    base = os.path.basename(name)  # noqa: PTH119
+    base = Path(name).name
     same = (
         each
         for each in origins.inclusions

@@ -5,11 +5,12 @@ if (guard) { calls } else { the nest }
 """
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from smr.c.fixing.drafts import DONE, Draft
 from smr.c.fixing.layout import Style, margin_of
 from smr.c.fixing.places import Place
+from smr.c.written import NEWLINE
 from smr.findings import Edit
 from smr.printing.language import indented
 from smr.silence import COMMENT
@@ -27,10 +28,22 @@ class Replacement:
 
     def edit(self, depth: int = 0) -> Edit:
         place, file = self.place, self.place.file
-        style, margin = Style.of(file, place.first, place.end), margin_of(file, place.first)
+        edit = self._edit(style := Style.of(file, place.first, place.end), depth)
+        if place.last_line is None or depth:
+            return edit
+        ends_line = bool(NEWLINE.match(file.data, place.end))
+        marker = f"{style.newline}#line {place.last_line + ends_line}{style.newline * (not ends_line)}"
+        return replace(edit, text=edit.text + marker.encode())
+
+    def _edit(self, style: Style, depth: int) -> Edit:
+        place, file = self.place, self.place.file
+        margin = margin_of(file, place.first)
         start = len(file.data[: place.start].rstrip(b" \t"))
         starts_line = start <= file.start_of(file.line_of(place.start))
         code = self._code(DONE + str(depth or ""))
+        if place.is_renumbered:
+            at = next(n for n, line in enumerate(code) if _NEST in line)
+            code.insert(at, code[at].replace(_NEST, f"/* {COMMENT} */"))
         is_bare = place.is_bare and not self.drafts[0].sets_done
         opening = ""
         if is_bare and place.before.end == start:

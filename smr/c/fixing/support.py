@@ -13,6 +13,7 @@ from smr.c.fixing.blas import OPTIONS, PLAIN_HEADING, Naming, Routine
 from smr.c.fixing.branches import OPENING, include_guard
 from smr.c.fixing.layout import Style
 from smr.c.fixing.nests import WrittenNest
+from smr.c.fixing.places import counts_lines
 from smr.c.syntax import Kind
 from smr.c.written import WrittenFile
 from smr.findings import Edit
@@ -29,7 +30,7 @@ _GROUPS = {
 _DEFINED = re.compile(r"^(?:static __inline__ [^(]*|\} |typedef enum \{.*\} )\bsmr_(\w+)", re.MULTILINE)
 _ACTIONS = ("measure", "copy_in", "copy_out")
 _LEADING_COMMENT = re.compile(
-    rb"\s*(?:/\*(?:(?!\*/).)*\*/[ \t]*(?:\r\n?|\n)|(?://[^\r\n\\]*(?:\r\n?|\n))+)(?=[ \t]*[\r\n])", re.DOTALL
+    rb"\s*(?:/\*(?:(?!\*/).)*\*/[ \t]*(?:\r\n?|\n)|(?://[^\r\n\\]*(?:\r\n?|\n))+)(?=[ \t]*[\r\n#])", re.DOTALL
 )
 
 
@@ -84,6 +85,8 @@ def support_for(nest: WrittenNest, code: str, routines: Iterable[tuple[Routine, 
     text = f"{body}\n\n" if found else f"{_OPENING}\n\n{body}\n\n{_CLOSING}\n"
     if not found:
         text = "\n" * (at > file.begin) + text + "\n" * bool(re.match(rb"[ \t]*\S", file.data[at : at + 200]))
+    if not found and counts_lines(file, at):
+        text += f"#line {file.line_of(at)}\n"
     return Edit(at, at, os.fsencode(style.newline.join(style.lines(text.split("\n")))))
 
 
@@ -173,12 +176,15 @@ def _has_global(declarations: Iterable[Cursor], names: Collection[str], nest: Wr
 
 
 def _position(file: WrittenFile) -> int:
-    """The start of a line that every setting compiles, before the first line of code."""
+    """The start of a line that every setting compiles, at file scope and before the first declaration."""
+    first = next(each for each in file.tokens if each.text not in ("extern", '"C"', "{", "}"))
     guard, depth, has_include, last = include_guard(file), 0, False, None
-    for directive in file.directives_in(guard.start if guard else 0, file.tokens[0].start):
+    for directive in file.directives_in(guard.start if guard else 0, first.start):
         depth += (directive.name in OPENING) - (directive.name == "endif")
         has_include |= directive.name == "include"
-        if not depth and (has_include or directive is guard or directive.words == ["pragma", "once"]):
+        is_due = has_include or directive is guard or directive.words == ["pragma", "once"]
+        before = [each.text for each in file.tokens_in(0, directive.start)]
+        if is_due and not depth and before.count("{") == before.count("}") and before[-1:] in ([], ["}"]):
             last, has_include = directive, False
     if last:
         return file.start_of(file.line_of(last.end) + 1)

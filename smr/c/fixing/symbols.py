@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from clang.cindex import Cursor, Type, TypeKind
 
 from smr.c import types
-from smr.c.fixed import constant_value
+from smr.c.fixed import Private, constant_value
 from smr.c.fixing.declarations import read_declaration
 from smr.c.fixing.macros import Expansion
 from smr.c.fixing.nests import WrittenNest
@@ -34,6 +34,7 @@ class Symbols:
     enumerators: set[str] = field(default_factory=set)
     lengths: dict[str, int] = field(default_factory=dict)
     """The present value of each `SMR_LENGTH(...)`."""
+    members: dict[str, Private] = field(default_factory=dict)
     has_fixed_lengths: bool = False
     """Whether the length of some array is in the plan in any other way."""
 
@@ -51,6 +52,7 @@ def lift_with_symbols(nest: WrittenNest, scope: Scope, symbols: Symbols) -> Bloc
     roots = [statement.node for statement in nest.run]
     lifter = _Lifter(nest, scope, symbols)
     block = lifter.block(roots)
+    symbols.members = lifter.inputs.frame.private
     for node in lifter.inputs.frame.folded:
         symbols.ranges -= {each for each in symbols.ranges if each[0] <= node.start < each[1]}
     return share_sums(block, lifter.inputs.changed_by_declaration(), scope)
@@ -102,7 +104,11 @@ class _Lifter(Lifter):
             symbols.macro_types[name] = whole.type.spelling
             symbols.ranges.add((whole.start, whole.end))
             return symbols.load(name, kind, self._wrapping)
-        is_name = node.kind == Kind.DECL_REF_EXPR and node.variable not in self.inputs.bound
+        is_name = (
+            node.kind == Kind.DECL_REF_EXPR
+            and node.cursor.referenced
+            and node.variable not in self.inputs.bound
+        )
         if not is_name or (value := constant_value(node)) is None:
             return super().value(node)
         if node.variable and is_automatic(node.variable) and self._nest.declares(node.variable):

@@ -7,6 +7,7 @@ from mlir import ir
 
 from smr.c import rows, spelling
 from smr.c.fixing.blas import OPTIONS, Naming, Routine, routine_of
+from smr.c.fixing.getters import with_member_names
 from smr.c.fixing.planning import Plan
 from smr.c.printer import C, Patch, print_plan
 from smr.c.spelling import POSTFIX, PREFIX, Text
@@ -18,6 +19,7 @@ from smr.printing.language import View
 _RECAST = re.compile(r"\(\(([\w ]+) \*\)(.*)\)")
 _CELL = re.compile(r"\(\(const char \*\)&(.*)\)|\(&(.*)\)|&(.*)")
 _UPDATES = {"arith.addf": "+", "arith.subf": "-", "arith.mulf": "*", "arith.divf": "/"}
+_INTEGERS = {c_name(f"i{bits}", unsigned) for bits in (8, 16, 32, 64) for unsigned in (False, True)}
 _ROWS = "smr_table["
 
 
@@ -50,7 +52,7 @@ class Wording(C):
         return _ROWS not in text and any(word in self._loose for word in re.findall(r"\w+", text))
 
     def _steadied(self, value: Text) -> Text:
-        if not self._is_loose(value.text):
+        if not self._is_loose(value.text) or value.text.endswith(".size()") or "SMR_LENGTH" in value.text:
             return value
         self._uncast[cast := Text(f"({value.type}){value.within(PREFIX)}", value.type, PREFIX)] = value
         return cast
@@ -63,7 +65,7 @@ class Wording(C):
         return self._steadied(found) if found.text in (view.base, view.only_element) else found
 
     def pointer(self, view: View[Text]) -> Text:
-        if view.is_variable or _ROWS in view.base or view.element == "signed char":
+        if view.is_variable or view.element == "signed char":
             return super().pointer(view)
         recast = _RECAST.fullmatch(view.base)
         if not recast and not self._is_loose(view.base):
@@ -74,6 +76,13 @@ class Wording(C):
         if not recast:
             self._uncast[found] = super().pointer(view)
         return found
+
+    def is_finite(self, view: View[Text], growth: int) -> Text:
+        if len(view.sizes) != 1 or growth or "_Complex" in view.element:
+            return super().is_finite(view, growth)
+        pointer = self.pointer(view)
+        start = self._uncast.get(pointer, pointer)
+        return Text(f"smr_finite(SMR_REALS({start}, {view.sizes[0]}, {view.strides[0]}))", "int")
 
     def comparison(self, predicate: str, left: Text, right: Text, type_: str) -> Text:
         # Compilers warn about comparing members of different enumerations.
@@ -92,26 +101,29 @@ class Wording(C):
             self._parts[result] = _UPDATES[op], operands
         return result
 
+    def declaration(self, name: str, type_: str, value: Text | None = None) -> list[str]:
+        return super().declaration(name, type_, value and _converted(value, c_name(type_)))
+
     def assignment(self, target: Text, value: Text) -> str:
         plain = self._uncast.get(target, target)
         operator, operands = self._parts.get(value, ("", []))
         if operator in _UPDATES.values() and operands[0] == target:
             return f"{plain} {operator}= {operands[1]};"
-        return super().assignment(plain, value)
+        return super().assignment(plain, value if plain.text in self._pointers else _converted(value, plain.type))
 
     def call(self, function: str, arguments: list[Text]) -> Text:
         if function == "smr_disjoint":
             arguments = [self._operand(*arguments[:3]), self._operand(*arguments[3:])]
         elif routine := self.routines.get(function):
-            arguments = [self._option(*each) for each in zip(arguments, routine.parameters, strict=True)]
+            arguments = [self._passed(*each) for each in zip(arguments, routine.parameters, strict=True)]
         result = super().call(function, arguments)
         self._parts[result] = function, arguments
         self.calls += [result.text] * bool(function in self.routines or not function.startswith("smr_"))
         return result
 
-    def _option(self, argument: Text, parameter: str) -> Text:
+    def _passed(self, argument: Text, parameter: str) -> Text:
         if not parameter.startswith("CBLAS_"):
-            return argument
+            return _converted(argument, parameter)
         if argument.text.isdigit() and int(argument.text) in OPTIONS:
             return Text("SMR_" * (self._naming is Naming.ALIASES) + OPTIONS[int(argument.text)], "int")
         return (
@@ -132,6 +144,12 @@ class Wording(C):
             count, step, length, _ = numbers if numbers[3].text == "1" else numbers[2:] + numbers[:2]
             return Text(f"SMR_MATRIX({start}, {count}, {length}, {step})", "")
         return Text(f"{pointer}, {size}, {reach}", "")
+
+
+def _converted(value: Text, type_: str) -> Text:
+    """With a cast where C's own conversion would draw a warning."""
+    is_quiet = type_ not in _INTEGERS or value.text.isdigit() or (type_, value.type) == ("long", "int")
+    return value if is_quiet else value.cast(type_)
 
 
 class _Description(Wording):
@@ -171,6 +189,7 @@ def described_calls(plan: Plan) -> tuple[str, ...]:
     """Or, for a replacement that calls nothing, its statements."""
     statements = (wording := _Description(plan)).patch().statements
     text = "\n".join(wording.calls or [each.strip() for each in statements if each.endswith(";")])
+    text = with_member_names(text, plan.symbols.members)
     for table in rows.tables_in(plan.candidate.form.body):
         text = text.replace(table.stride.name, f"stride({table.table})").replace(
             f"{_ROWS}{table.number}].start", table.table
