@@ -29,7 +29,9 @@ REFUSED = {
     "body.c": (function("  DOT(x, y);", f"#define DOT(x, y) {DOT[:-1]}"), "comes from a macro"),
     "argument.c": (function(f"  TIMED({DOT})", "#define TIMED(code) code"), "comes from a macro"),
     "half.c": (
-        function("#if 1\n  for (i = 0; i < n; i++)\n#else\n  for (i = 1; i < n; i++)\n#endif\n s += x[i] * y[i];"),
+        function(
+            "#if 1\n  for (i = 0; i < n; i++)\n#else\n  for (i = 1; i < n; i++)\n#endif\n s += x[i] * y[i];"
+        ),
         "only a part",
     ),
     "worksharing.c": (function(f"#pragma omp for\n  {DOT}"), "OpenMP"),
@@ -47,7 +49,10 @@ REFUSED = {
         ),
         "'STEP', which has changed",
     ),
-    "twice.h": ("T NAME(int n, T *x, T *y) {\n  T s = 0;\n  int i;\n  " + DOT + "\n  return s;\n}\n", "more than once"),
+    "twice.h": (
+        "T NAME(int n, T *x, T *y) {\n  T s = 0;\n  int i;\n  " + DOT + "\n  return s;\n}\n",
+        "more than once",
+    ),
     "twice.c": (
         '#define T double\n#define NAME f\n#include "twice.h"\n#undef T\n#undef NAME\n'
         '#define T int\n#define NAME g\n#include "twice.h"\n',
@@ -149,7 +154,9 @@ def test_a_fixed_file_stays_right_under_other_settings(project, flags, lost):
 
 def test_clang_takes_what_was_fixed_with_gcc(project):
     assert project.calls("settings.c", *STRICT, "-std=c89", compiler="clang-22") == ALL
-    run("clang-22", "-fsyntax-only", *STRICT, "-DREAL=long double", f"-I{CASES}", project.after / "settings.c")
+    run(
+        "clang-22", "-fsyntax-only", *STRICT, "-DREAL=long double", f"-I{CASES}", project.after / "settings.c"
+    )
 
 
 def test_loops_in_awkward_places(project):
@@ -210,14 +217,21 @@ def test_a_new_loop_shares_the_helpers(project, tmp_path):
     assert "sscal" in run("nm", tmp_path / "own.o").stdout
     project.smr("fix", cwd=tmp_path)
     fixed = source.read_text()
-    assert (fixed.count("cblas_daxpy("), fixed.count("cblas_sscal("), fixed.count("int smr_fix_disjoint(")) == (2, 1, 1)
+    assert (
+        fixed.count("cblas_daxpy("),
+        fixed.count("cblas_sscal("),
+        fixed.count("int smr_fix_disjoint("),
+    ) == (2, 1, 1)
     run("gcc", *STRICT, "-fsyntax-only", source)
 
 
 def test_a_scan_speaks_in_the_users_names(project):
     found = json.loads(project.smr("scan", "--format", "json", "settings.c", cwd=project.before).stdout)
     calls = [call for each in found["findings"] for call in each["calls"]]
-    assert "cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, N, N, N, alpha, a, N, b, N, 1.0, c, N)" in calls
+    assert (
+        "cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, N, N, N, alpha, a, N, b, N, 1.0, c, N)"
+        in calls
+    )
     assert "cblas_ddot(x->size, x->items, 1, x->items, 1)" in calls
 
 

@@ -60,11 +60,7 @@ def draft_for(nest: WrittenNest, plan: Plan, hidden: Hidden, automaton: Automato
     tests += dict.fromkeys(with_getters(each, plan.symbols.members, nest) for each in patch.conditions)
     sets_done = bool(tables or procedure.instance or patch.allocations)
     work = patch.work(f"{DONE} = 1;") if sets_done else patch.statements
-    lines = (
-        rows.guarded(candidate, tests, work)
-        if tables
-        else guarded(tests, work)
-    )
+    lines = rows.guarded(candidate, tests, work) if tables else guarded(tests, work)
     if procedure.instance:
         version = nest.macro("__cplusplus")
         if not version or version.text < "201703L":

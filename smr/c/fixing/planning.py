@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 
 from smr.c import rows
@@ -33,8 +32,9 @@ class Plan:
 
 def plan_for(nest: WrittenNest, hidden: Hidden, automaton: Automaton) -> Plan:
     scope, tried = CautiousScope(nest.procedure.scope, hidden), []
+    reason = Unsupported("code that an #if or a macro hides may use its variables")
     for is_wanted in _WANTED:
-        with suppress(Unsupported):
+        try:
             block = lift_with_symbols(nest, scope, symbols := Symbols(is_wanted))
             if not symbols.variables and not symbols.ranges and not hidden.mentioned:
                 return Plan(nest.winner, symbols)
@@ -42,7 +42,9 @@ def plan_for(nest: WrittenNest, hidden: Hidden, automaton: Automaton) -> Plan:
                 tried.append(symbols.variables.keys())
                 if candidate := _matched(nest, block, automaton):
                     return Plan(candidate, symbols)
-    raise Unsupported("code that an #if or a macro hides may use its variables")
+        except Unsupported as error:
+            reason = error
+    raise reason
 
 
 def _matched(nest: WrittenNest, block: Block, automaton: Automaton) -> Candidate[Statement] | None:

@@ -49,7 +49,8 @@ class Wording(C):
         return routine.name(self._naming)
 
     def _is_loose(self, text: str) -> bool:
-        return _ROWS not in text and any(word in self._loose for word in re.findall(r"\w+", text))
+        words = re.findall(r"\w+", with_member_names(text, self._plan.symbols.members))
+        return _ROWS not in text and any(word in self._loose for word in words)
 
     def _steadied(self, value: Text) -> Text:
         if not self._is_loose(value.text) or value.text.endswith(".size()") or "SMR_LENGTH" in value.text:
@@ -109,7 +110,9 @@ class Wording(C):
         operator, operands = self._parts.get(value, ("", []))
         if operator in _UPDATES.values() and operands[0] == target:
             return f"{plain} {operator}= {operands[1]};"
-        return super().assignment(plain, value if plain.text in self._pointers else _converted(value, plain.type))
+        return super().assignment(
+            plain, value if plain.text in self._pointers else _converted(value, plain.type)
+        )
 
     def call(self, function: str, arguments: list[Text]) -> Text:
         if function == "smr_disjoint":
