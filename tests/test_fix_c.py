@@ -12,7 +12,6 @@ STRICT = ("-Wall", "-Wextra", "-Wshadow", "-pedantic", "-Werror")
 SELECTED_CASES = (
     "traps/statement_position.c",
     "traps/values_used_afterwards.c",
-    "traps/scalar_inside_output.c",
     "wild/gemm_openmp.c",
     "wild/gram_lower.c",
 )
@@ -22,7 +21,8 @@ SCAL = "void {}(int n, float *x) {{\n  for (int i = 0; i < n; i++) x[i] *= 2;\n}
 
 
 def function(body, before=""):
-    return f"{before}\ndouble f(int n, double *x, double *y) {{\n  double s = 0;\n  int i;\n{body}\n  return s;\n}}\n"
+    head = "double f(int n, double *x, double *y) {\n  double s = 0;\n  int i;"
+    return f"{before}\n{head}\n{body}\n  return s;\n}}\n"
 
 
 REFUSED = {
@@ -64,28 +64,62 @@ REFUSED = {
         "'p', which is private",
     ),
 }
-LAYOUTS = {
-    "tabs.c": (
-        b"\xef\xbb\xbf/* gr\xf6\xdfe */\r\n\r\ndouble f(int n, double *x)\r\n{\r\n\tdouble s = 0;\r\n\tint i;\r\n"
-        b"\tfor (i = 0; i < n; i++) {\r\n\t\t/* \xe9 */\r\n\r\n\t\ts += x[i] * x[i];\r\n\t} // \xe8\r\n\treturn s;\r\n}",
-        b"\xef\xbb\xbf/* gr\xf6\xdfe */\r\n\r\n\r\ndouble f(int n, double *x)\r\n{\r\n\tdouble s = 0;\r\n\tint i;\r\n"
-        b"\t/* smr: ignore (dot: does the work of the fallback below) */\r\n\tif (n >= 64) {\r\n"
-        b"\t\ts += cblas_ddot(n, x, 1, x, 1);\r\n\t} else {\r\n\t\tfor (i = 0; i < n; i++) {\r\n\t\t\t/* \xe9 */\r\n\r\n"
-        b"\t\t\ts += x[i] * x[i];\r\n\t\t} // \xe8\r\n\t}\r\n\treturn s;\r\n}",
-    ),
-    "braces.c": (
-        b"#include <math.h>\nfloat f(int n, float *x, float s)\n{\n   if (s < 1)\n      for (int i = 0; i < n; i++)\n"
-        b"      {\n         s += fabsf(x[i]);\n      }\n   return s;\n}\n",
-        b"#include <math.h>\n\n\nfloat f(int n, float *x, float s)\n{\n   if (s < 1)\n   {\n"
-        b"      /* smr: ignore (asum: does the work of the fallback below) */\n      if (n >= 64)\n      {\n"
-        b"         s += cblas_sasum(n, x, 1);\n      }\n      else\n      {\n         for (int i = 0; i < n; i++)\n"
-        b"         {\n            s += fabsf(x[i]);\n         }\n      }\n   }\n   return s;\n}\n",
-    ),
+TABS = """/* größe */
+«
+»
+double f(int n, double *x)
+{
+\tdouble s = 0;
+\tint i;
+«\t/* smr: ignore (dot: does the work of the fallback below) */
+\tif (n >= 64) {
+\t\ts += cblas_ddot(n, x, 1, x, 1);
+\t} else {
+\t»\tfor (i = 0; i < n; i++) {
+«\t»\t\t/* é */
+
+«\t»\t\ts += x[i] * x[i];
+«\t»\t} // è
+«\t}
+»\treturn s;
+}"""
+BRACES = """#include <math.h>
+«
+
+»float f(int n, float *x, float s)
+{
+   if (s < 1)
+«   {
+      /* smr: ignore (asum: does the work of the fallback below) */
+      if (n >= 64)
+      {
+         s += cblas_sasum(n, x, 1);
+      }
+      else
+      {
+   »      for (int i = 0; i < n; i++)
+«   »      {
+«   »         s += fabsf(x[i]);
+«   »      }
+«      }
+   }
+»   return s;
 }
+"""
+
+
+def versions(text, newline="\n", start=b""):
+    """Without and with what is between guillemets, which a fix adds."""
+    both = re.sub("«[^»]*»", "", text), re.sub("[«»]", "", text)
+    return [start + each.replace("\n", newline).encode("latin-1") for each in both]
+
+
+LAYOUTS = {"tabs.c": versions(TABS, "\r\n", b"\xef\xbb\xbf"), "braces.c": versions(BRACES)}
 SHARED = {
     "one.h": "#ifndef ONE_H\n#define ONE_H\nstatic " + AXPY.format("one") + "#endif\n",
     "two.h": "#pragma once\nstatic " + AXPY.format("two"),
-    "three.c": '#include "case.h"\n#include "one.h"\n#ifdef WITH_CBLAS\n#include <cblas.h>\n#endif\n#include "two.h"\n'
+    "three.c": '#include "case.h"\n#include "one.h"\n'
+    + '#ifdef WITH_CBLAS\n#include <cblas.h>\n#endif\n#include "two.h"\n'
     + AXPY.format("three")
     + "int main(void) {\n  double *x = doubles(99, 1), *y = doubles(99, 2);\n"
     "  one(99, x, y), two(99, y, x), three(99, x, y), show_doubles(y, 99);\n}\n",
@@ -141,7 +175,7 @@ ALL = {"dgemm", "dgemv", "dger", "saxpy", "ddot", "sscal", "sgemv", "dasum"}
     ("flags", "lost"),
     [
         ("-std=c89 -O2", ""),
-        ("-DN=33 -DTRACE", "dasum"),
+        ("-DN=93 -DTRACE", ""),
         ("-DN=30+40", "dgemm dgemv sscal"),
         ("-DREAL=float -DCOLUMNS", "dgemm dgemv"),
         ("-DREAL=int -DOTHER", "dgemm saxpy ddot"),

@@ -171,7 +171,9 @@ class Origins:
             # A line that opens with a comment or a splice may be numbered from there.
             first = file.line_of(groups[position - 1][-1].end - 1) + 1 if position else 1
             output = self.output(inclusion, first, file.line_of(written[-1].end - 1))
-            self._pieces[inclusion, position] = _aligned(written, output)
+            self._pieces[inclusion, position] = _aligned(written, output, hasty=True) or _aligned(
+                written, output
+            )
         return self._pieces.get((inclusion, position), [])
 
 
@@ -195,15 +197,15 @@ def _groups(file: WrittenFile) -> Iterator[list[Token]]:
         yield group
 
 
-def _aligned(written: list[Token], output: list[Token]) -> list[Piece]:
-    """The reading that needs the fewest macros, or nothing."""
+def _aligned(written: list[Token], output: list[Token], *, hasty: bool = False) -> list[Piece]:
+    """The reading that needs the fewest macros, or nothing. If `hasty`, two tokens that agree are no macro."""
     goal, came_from, steps = (len(written), len(output)), {}, 0
     queue = [(0, 0, 0, (0, 0, False))]
     while queue and goal not in came_from and steps < _MAX_STEPS:
         cost, i, j, previous = heappop(queue)
         if (state := (-i, -j)) not in came_from:
             came_from[state] = previous
-            for price, next_i, next_j in _moves(written, output, *state):
+            for price, next_i, next_j in _moves(written, output, *state, hasty):
                 heappush(queue, (cost + price, -next_i, -next_j, (*state, price > 0)))
                 steps += 1
     pieces: list[Piece] = []
@@ -219,13 +221,16 @@ def _aligned(written: list[Token], output: list[Token]) -> list[Piece]:
     return pieces[::-1]
 
 
-def _moves(written: list[Token], output: list[Token], i: int, j: int) -> Iterator[tuple[int, int, int]]:
+def _moves(
+    written: list[Token], output: list[Token], i: int, j: int, hasty: bool
+) -> Iterator[tuple[int, int, int]]:
     """What each way to read the next written token costs, and where it leads."""
     if i == len(written):
         return
     if j < len(output) and written[i].text == output[j].text:
         yield 0, i + 1, j + 1
-    if not written[i].is_name:
+    agrees = [each.text for each in written[i : i + 2]] == [each.text for each in output[j : j + 2]]
+    if not written[i].is_name or (hasty and agrees):
         return
     last = closing(written, i + 1) if i + 1 < len(written) and written[i + 1].text == "(" else None
     is_function = [each.text for each in output[j : j + 2]] == [written[i].text, "("]

@@ -1,6 +1,6 @@
 /* Loops in awkward places, in C89. */
 #define _GNU_SOURCE
-#define stride "a helper's word"
+#define distance "a helper's word"
 #include "case.h"
 #include <math.h>
 #include <string.h>
@@ -34,6 +34,7 @@ static double labels(int which, int n, double *y) {
     i = 0;
     if (--which) goto again;
   }
+  for (i = 0; i < n; i++) y[i] *= 3; for (i = 0; i < n; i++) sum += fabs(y[i]);
   sum += 1; for (i = 0; i < n; i++) sum += y[i] * \
 y[i]; return sum;
 }
@@ -70,6 +71,6 @@ int main(void) {
   c[1] = c[0];
   over_rows(70, a, c);
   show_doubles(y, 300);
-  show_int(strchrnul(stride, '?')[0]);
+  show_int(strchrnul(distance, '?')[0]);
   return 0;
 }

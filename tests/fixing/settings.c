@@ -40,7 +40,8 @@ typedef struct { int size; double *items; } list;
 enum { WIDTH = N + 2, HEIGHT = ROW / 4 };
 
 static REAL a[N][N], b[N][N], c[N][N];
-static double flat[200 * 200], grid[HEIGHT][WIDTH];
+static double flat[200 * 200];
+double grid[HEIGHT][WIDTH];
 
 static void gemm(REAL alpha) {
   count i, j, k;

@@ -50,7 +50,7 @@ def findings(
                 plan = plan_for(nest, hidden, automaton)
                 check_names(nest)
                 if _has_ignored_directives(nest) and (nest.start, nest.end) not in threaded():
-                    raise Unsupported("OpenMP or OpenACC would give it another meaning")
+                    raise Unsupported("a build with OpenMP or OpenACC would run it under a directive")
                 proposals.append(Proposal(nest, place_of(nest), draft_for(nest, plan, hidden, automaton)))
             elif is_replaced:
                 plan = plan_for(nest, Hidden(), automaton)
@@ -58,6 +58,8 @@ def findings(
             obstacle = str(reason)
         except RecursionError:
             obstacle = "it is nested too deeply"
+        except Exception as error:  # One nest must not cost the file's other findings.
+            obstacle = f"SMR failed on it: {type(error).__name__}: {error}"
         result[nest] = _finding(nest, plan, obstacle if fixes else None)
     for nest, outcome in fixes_of(proposals).items():
         found = result[nest]

@@ -28,7 +28,7 @@ _OPTIONS = {
 }
 OPTIONS = {first + n: name for first, names in _OPTIONS.items() for n, name in enumerate(names)}
 _MENTION = re.compile(
-    rb'(?<!")\b(?:cblas|Cblas|CBLAS)|include\s*[<"][^\n]*(?:blas|mkl|blis|Accelerate|armpl|essl)'
+    rb'(?<!")\b(?:cblas|Cblas|CBLAS)|include\s*[<"][^\n]*(?:cblas|openblas|flexiblas|gsl_|mkl|blis|Accelerate|armpl|essl)'
 )
 PLAIN_HEADING = "/* Link with a BLAS, such as -lblas or -lopenblas. */"
 

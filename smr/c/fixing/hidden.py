@@ -13,7 +13,7 @@ from smr.c.fixing.macros import Macro
 from smr.c.fixing.nests import WrittenNest
 from smr.c.origin import Extent
 from smr.c.scope import Scope
-from smr.c.syntax import Kind
+from smr.c.syntax import ASSIGNMENTS, Kind
 from smr.c.written import Token
 from smr.ir.nodes import Unsupported
 
@@ -25,6 +25,7 @@ class Hidden:
     """Names of the nest's variables."""
 
     mentioned: set[str] = field(default_factory=set)
+    assigned: set[str] = field(default_factory=set)
     addressed: set[str] = field(default_factory=set)
     declared: set[str] = field(default_factory=set)
 
@@ -33,30 +34,42 @@ class Hidden:
         earlier, before = ([Token("", 0, 0)] * 2 + tokens[max(position - 2, 0) : position])[-2:]
         after = "".join(each.text for each in tokens[position + 1 : position + 2])
         self.mentioned.add(name)
+        if {before.text, after} & {"++", "--"} or after in ASSIGNMENTS:
+            self.assigned.add(name)
         is_binary = (earlier.is_name and earlier.text != "return") or earlier.text == "]"
         if before.text == "&" and not is_binary and after not in ("[", "->"):
             self.addressed.add(name)
-        if (before.is_name or before.text in ("*", "&")) and after in ("=", ";", ",", "["):
+        follows_type = (before.is_name and before.text not in ("return", "else")) or before.text in ("*", "&")
+        if follows_type and after in ("=", ";", ",", "["):
             self.declared.add(name)
 
 
 class CautiousScope(Scope):
     def __init__(self, scope: Scope, hidden: Hidden) -> None:
         vars(self).update(vars(scope))
-        self._hidden = hidden
+        self.hidden = hidden
 
     def is_exposed(self, variable: Cursor) -> bool:
-        return variable.spelling in self._hidden.addressed or super().is_exposed(variable)
+        return variable.spelling in self.hidden.addressed or super().is_exposed(variable)
+
+    def keeps_its_value(self, variable: Cursor) -> bool:
+        return variable.spelling not in self.hidden.assigned and super().keeps_its_value(variable)
+
+    def constant_named(self, name: str) -> Cursor | None:
+        return None if name in self.hidden.assigned else super().constant_named(name)
 
     def is_live_after(self, variable: Cursor, start: int, end: int) -> bool:
-        return variable.spelling in self._hidden.mentioned or super().is_live_after(variable, start, end)
+        return variable.spelling in self.hidden.mentioned or super().is_live_after(variable, start, end)
 
 
 def hidden_uses(nest: WrittenNest) -> Hidden:
     function, own, passages = function_of(nest), nest.passage.extent, nest.passages
     file, hidden = own.file, Hidden()
     references = (node.variable for node in nest.nodes if node.kind == Kind.DECL_REF_EXPR)
-    names = {each.spelling for each in references if each and not nest.declares(each)}
+    variables = [each for each in references if each and not nest.declares(each)]
+    # Also the bounds of arrays of variable length.
+    bounds = {name for each in variables for name in re.findall(r"\[([A-Za-z_]\w*)\]", each.type.spelling)}
+    names = {each.spelling for each in variables} | bounds
     others = [each for each in passages.branches(file) if not each.holds(own.start)]
     tokens = file.tokens_in(function.start, function.end)
     for position, token in enumerate(tokens):

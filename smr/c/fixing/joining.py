@@ -33,6 +33,7 @@ def _in_file(proposals: list[Proposal]) -> Iterator[tuple[WrittenNest, Fix | str
     by_range: dict[tuple[int, int], list[Proposal]] = defaultdict(list)
     for proposal in proposals:
         by_range[proposal.place.start, -proposal.place.end].append(proposal)
+    starts = {start for start, _ in by_range}
     members: dict[Replacement, list[Proposal]] = {}
     open_: list[Replacement] = []
     for _, same in sorted(by_range.items(), key=lambda item: item[0]):
@@ -47,7 +48,7 @@ def _in_file(proposals: list[Proposal]) -> Iterator[tuple[WrittenNest, Fix | str
             )
             yield from ((each.nest, why) for each in same)
             continue
-        replacement = Replacement(place, drafts)
+        replacement = Replacement(place, drafts, neighbours=starts)
         if open_:
             open_[-1].inner.append(replacement)
         open_.append(replacement)

@@ -42,7 +42,7 @@ class Style:
             growth = len(inner.expandtabs()) - len(outer.expandtabs())
             if 0 < growth <= 8 and (above[-1].text == "{" or (is_control and above[-1].text == ")")):
                 step = "\t" if inner == outer + "\t" else " " * growth
-                steps[step] += 1000 if start <= above[0].start < end else 1
+                steps[step] += 3 if start <= above[0].start < end else 1
         newline = NEWLINE.search(file.data, start) or NEWLINE.search(file.data)
         longest = max(map(len, file.data.splitlines()), default=0)
         return Style(

@@ -5,6 +5,7 @@ if (guard) { calls } else { the nest }
 """
 
 import os
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
 from smr.c.fixing.drafts import DONE, Draft
@@ -25,15 +26,38 @@ class Replacement:
     """One for each instance of a template."""
     inner: "list[Replacement]" = field(default_factory=list)
     """Of the idioms in the fallback."""
+    neighbours: Collection[int] = ()
+    """Where the file's other replacements start. They begin their own lines."""
 
     def edit(self, depth: int = 0) -> Edit:
         place, file = self.place, self.place.file
         edit = self._edit(style := Style.of(file, place.first, place.end), depth)
         if place.last_line is None or depth:
-            return edit
+            return edit if depth else self._with_line_end(edit, style)
         ends_line = bool(NEWLINE.match(file.data, place.end))
         marker = f"{style.newline}#line {place.last_line + ends_line}{style.newline * (not ends_line)}"
         return replace(edit, text=edit.text + marker.encode())
+
+    def _with_line_end(self, edit: Edit, style: Style) -> Edit:
+        """A statement that followed on the nest's line gets one of its own."""
+        place, file = self.place, self.place.file
+        following = file.tokens[file.position_of(place.end)]
+        gap = file.data[place.end : following.start]
+        if (
+            following.text in ("else", "while", "}")
+            or gap.strip(b" \t")
+            or following.start in self.neighbours
+        ):
+            return edit
+        margin = margin_of(file, place.first) + style.step * self._follows_label
+        return Edit(edit.start, following.start, edit.text + (style.newline + margin).encode())
+
+    @property
+    def _follows_label(self) -> bool:
+        place = self.place
+        return place.before.text == ":" and place.file.line_of(place.before.start) == place.file.line_of(
+            place.start
+        )
 
     def _edit(self, style: Style, depth: int) -> Edit:
         place, file = self.place, self.place.file
@@ -53,6 +77,8 @@ class Replacement:
             return self._within_parent(code, style, outer, depth)
         elif is_bare:
             code = ["{", *indented(code), "}"]
+        elif self._follows_label:
+            code = indented(code)
         lines = self._laid_out(code, style, margin, depth)
         return Edit(start, place.end, os.fsencode(opening + style.newline * (not starts_line)) + lines)
 

@@ -15,7 +15,7 @@ from smr.c.fixing.layout import Style
 from smr.c.fixing.nests import WrittenNest
 from smr.c.fixing.places import counts_lines
 from smr.c.syntax import Kind
-from smr.c.written import WrittenFile
+from smr.c.written import NEWLINE, Directive, Token, WrittenFile
 from smr.findings import Edit
 from smr.project.jobs import is_header
 from smr.silence import COMMENT
@@ -178,14 +178,17 @@ def _has_global(declarations: Iterable[Cursor], names: Collection[str], nest: Wr
 def _position(file: WrittenFile) -> int:
     """The start of a line that every setting compiles, at file scope and before the first declaration."""
     first = next(each for each in file.tokens if each.text not in ("extern", '"C"', "{", "}"))
-    guard, depth, has_include, last = include_guard(file), 0, False, None
-    for directive in file.directives_in(guard.start if guard else 0, first.start):
-        depth += (directive.name in OPENING) - (directive.name == "endif")
-        has_include |= directive.name == "include"
-        is_due = has_include or directive is guard or directive.words == ["pragma", "once"]
-        before = [each.text for each in file.tokens_in(0, directive.start)]
+    guard, depth, is_due, last = include_guard(file), 0, False, None
+    directives = file.directives_in(guard.start if guard else 0, first.start)
+    braces = [x for x in file.tokens_in(0, first.start) if x.text == "}" and NEWLINE.match(file.data, x.end)]
+    marks: list[Directive | Token] = [*directives, *braces]
+    for mark in sorted(marks, key=lambda each: each.start):
+        if isinstance(mark, Directive):
+            depth += (mark.name in OPENING) - (mark.name == "endif")
+            is_due |= mark.name == "include" or mark is guard or mark.words == ["pragma", "once"]
+        before = [each.text for each in file.tokens_in(0, mark.end)]
         if is_due and not depth and before.count("{") == before.count("}") and before[-1:] in ([], ["}"]):
-            last, has_include = directive, False
+            last, is_due = mark, False
     if last:
         return file.start_of(file.line_of(last.end) + 1)
     comment = _LEADING_COMMENT.match(file.data, file.begin)

@@ -8,6 +8,7 @@ from clang.cindex import Cursor, Type, TypeKind
 from smr.c import types
 from smr.c.fixed import Private, constant_value
 from smr.c.fixing.declarations import read_declaration
+from smr.c.fixing.hidden import CautiousScope
 from smr.c.fixing.macros import Expansion
 from smr.c.fixing.nests import WrittenNest
 from smr.c.inputs import Inputs
@@ -15,7 +16,7 @@ from smr.c.lifter import Lifter
 from smr.c.scope import Scope, is_automatic
 from smr.c.sums import share_sums
 from smr.c.syntax import Kind, Node
-from smr.ir.expressions import binary, cast, is_complex
+from smr.ir.expressions import binary, cast, is_complex, is_float
 from smr.ir.nodes import Block, Expression, Load, Unsupported, Variable, View
 
 Range = tuple[int, int]
@@ -48,14 +49,17 @@ class Symbols:
         )
 
 
-def lift_with_symbols(nest: WrittenNest, scope: Scope, symbols: Symbols) -> Block:
+def lift_with_symbols(nest: WrittenNest, scope: CautiousScope, symbols: Symbols) -> Block:
     roots = [statement.node for statement in nest.run]
     lifter = _Lifter(nest, scope, symbols)
     block = lifter.block(roots)
     symbols.members = lifter.inputs.frame.private
     for node in lifter.inputs.frame.folded:
         symbols.ranges -= {each for each in symbols.ranges if each[0] <= node.start < each[1]}
-    return share_sums(block, lifter.inputs.changed_by_declaration(), scope)
+    changed = lifter.inputs.changed_by_declaration()
+    if any(is_float(each.type) and each.name in scope.hidden.mentioned for each in changed.values()):
+        return block
+    return share_sums(block, changed, scope)
 
 
 def _is_nameable(expansion: Expansion, nest: WrittenNest) -> bool:
@@ -81,6 +85,11 @@ def _constant_of(node: Node) -> float | None:
     return node.constant() if types.is_universal(node.type.spelling) else None
 
 
+def _is_length(node: Node) -> bool:
+    """As in `sizeof a / sizeof a[0]`."""
+    return node.operator == "/" and all(each.core.kind == Kind.CXX_UNARY_EXPR for each in node.children)
+
+
 class _Lifter(Lifter):
     def __init__(self, nest: WrittenNest, scope: Scope, symbols: Symbols) -> None:
         program, roots = nest.passages.program, [statement.node for statement in nest.run]
@@ -104,6 +113,9 @@ class _Lifter(Lifter):
             symbols.macro_types[name] = whole.type.spelling
             symbols.ranges.add((whole.start, whole.end))
             return symbols.load(name, kind, self._wrapping)
+        if _is_length(node) and self._nest.can_repeat(node) and symbols.is_wanted(node.constant() or 0):
+            symbols.ranges.add((node.start, node.end))
+            return symbols.load(f"({node.text})", kind, self._wrapping)
         is_name = (
             node.kind == Kind.DECL_REF_EXPR
             and node.cursor.referenced
