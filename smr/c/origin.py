@@ -198,7 +198,7 @@ def _groups(file: WrittenFile) -> Iterator[list[Token]]:
 
 
 def _aligned(written: list[Token], output: list[Token], *, hasty: bool = False) -> list[Piece]:
-    """The reading that needs the fewest macros, or nothing. If `hasty`, two tokens that agree are no macro."""
+    """The reading with the fewest macros, or nothing. If `hasty`, two tokens that agree are no macro."""
     goal, came_from, steps = (len(written), len(output)), {}, 0
     queue = [(0, 0, 0, (0, 0, False))]
     while queue and goal not in came_from and steps < _MAX_STEPS:

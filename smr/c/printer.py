@@ -39,10 +39,14 @@ def guarded(conditions: list[str], statements: list[str]) -> list[str]:
 
 
 def print_plan(
-    function: ir.Operation, arguments: list[Variable], callee: Callee, language: "C | None" = None
+    function: ir.Operation,
+    arguments: list[Variable],
+    callee: Callee,
+    language: "C | None" = None,
+    walker: type[Printer[Text]] = Printer,
 ) -> Patch:
     language = language or C(arguments)
-    printer = Printer(language, callee)
+    printer = walker(language, callee)
     for value, variable in zip(function.regions[0].blocks[0].arguments, arguments, strict=True):
         name = c_name(variable.type, variable.unsigned)
         if isinstance(value.type, ir.MemRefType):

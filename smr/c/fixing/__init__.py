@@ -52,7 +52,7 @@ def findings(
                 if _has_ignored_directives(nest) and (nest.start, nest.end) not in threaded():
                     raise Unsupported("a build with OpenMP or OpenACC would run it under a directive")
                 proposals.append(Proposal(nest, place_of(nest), draft_for(nest, plan, hidden, automaton)))
-            elif is_replaced:
+            elif is_replaced and nest.may_have_names:
                 plan = plan_for(nest, Hidden(), automaton)
         except Unsupported as reason:
             obstacle = str(reason)

@@ -78,6 +78,13 @@ class WrittenNest:
                 raise Unsupported(f"it relies on '{name}', which depends on an #if")
         return found
 
+    @property
+    def may_have_names(self) -> bool:
+        """For what its plan has as numbers."""
+        if self.passages.program.unit.is_cxx or any(text.expansions for text in self.texts):
+            return True
+        return any(node.kind == Kind.DECL_REF_EXPR and not node.variable for node in self.nodes)
+
     def holds(self, offset: int) -> bool:
         return self.start <= offset < self.end
 

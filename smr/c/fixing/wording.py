@@ -15,6 +15,8 @@ from smr.c.types import c_name
 from smr.ir.nodes import Element, Variable
 from smr.ir.walk import writes
 from smr.printing.language import View
+from smr.printing.plan import Printer
+from smr.printing.sketch import Sketcher
 
 _RECAST = re.compile(r"\(\(([\w ]+) \*\)(.*)\)")
 _CELL = re.compile(r"\(\(const char \*\)&(.*)\)|\(&(.*)\)|&(.*)")
@@ -36,9 +38,9 @@ class Wording(C):
         self.routines: dict[str, Routine] = {}
         self.calls: list[str] = []
 
-    def patch(self) -> Patch:
+    def patch(self, walker: type[Printer[Text]] = Printer) -> Patch:
         candidate = self._plan.candidate
-        return print_plan(candidate.plan, candidate.function.arguments, self._callee, self)
+        return print_plan(candidate.plan, candidate.function.arguments, self._callee, self, walker)
 
     def _callee(self, call: ir.Operation) -> str:
         symbol = str(call.attributes["callee"].value)
@@ -190,7 +192,7 @@ class _Description(Wording):
 
 def described_calls(plan: Plan) -> tuple[str, ...]:
     """Or, for a replacement that calls nothing, its statements."""
-    statements = (wording := _Description(plan)).patch().statements
+    statements = (wording := _Description(plan)).patch(Sketcher).statements
     text = "\n".join(wording.calls or [each.strip() for each in statements if each.endswith(";")])
     text = with_member_names(text, plan.symbols.members)
     for table in rows.tables_in(plan.candidate.form.body):
