@@ -56,6 +56,11 @@ class Directive:
         return [token.text for token in self.tokens]
 
 
+def with_plain_letters(text: str) -> str:
+    """gcc's preprocessor writes those beyond ASCII as escapes."""
+    return _UNIVERSAL_NAME.sub(lambda name: chr(int(name[1] or name[2], 16)), text)
+
+
 def logical_lines(data: bytes, start: int = 0, end: int | None = None) -> Iterator[tuple[list[Token], int]]:
     """The tokens of each line that has some, and where it ends."""
     end = len(data) if end is None else end
@@ -68,7 +73,7 @@ def logical_lines(data: bytes, start: int = 0, end: int | None = None) -> Iterat
             text = os.fsdecode(found[0])
             if "\\" in text:
                 text = os.fsdecode(re.sub(_SPLICE, b"", found[0]))
-                text = _UNIVERSAL_NAME.sub(lambda name: chr(int(name[1] or name[2], 16)), text)
+                text = with_plain_letters(text)
             line.append(Token(text, *found.span()))
     if line:
         yield line, end

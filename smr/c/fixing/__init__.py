@@ -97,13 +97,9 @@ def _finding(nest: WrittenNest, plan: Plan, obstacle: str | None) -> Finding:
 
 def _has_ignored_directives(nest: WrittenNest) -> bool:
     """A later build may obey them."""
-    text = nest.passages.program.text
-    outermost = min(
-        (f.start for f in nest.passages.program.functions if f.start <= nest.start < f.end),
-        default=nest.procedure.node.start,
-    )
-    return not nest.passages.dialect.threaded and bool(
-        THREADS.search(text, outermost, nest.procedure.node.end)
+    passages, function = nest.passages, nest.outermost
+    return not passages.dialect.threaded and bool(
+        THREADS.search(passages.program.text, function.start, function.end)
     )
 
 

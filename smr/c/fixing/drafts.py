@@ -19,7 +19,7 @@ from smr.c.printer import Patch, guarded
 from smr.c.surroundings import may_be_constant
 from smr.c.syntax import Kind, is_inline
 from smr.c.winners import is_own
-from smr.c.written import code_in
+from smr.c.written import code_in, with_plain_letters
 from smr.ir.nodes import Unsupported
 from smr.printing.language import indented
 from smr.rules.pfa import Automaton
@@ -49,7 +49,7 @@ def draft_for(nest: WrittenNest, plan: Plan, hidden: Hidden, automaton: Automato
     pins = Pins(nest, plan.symbols, hidden)
     floats = {name for name, type_ in plan.symbols.macro_types.items() if type_ in ("float", "double")}
     wording = Wording(plan, naming, pins.loose | floats)
-    is_constexpr = nest.passages.program.unit.is_cxx and may_be_constant(procedure.node)
+    is_constexpr = _may_run_at_compile_time(nest)
     patch = wording.patch()
     patch = Patch(patch.conditions, _tidied(patch.statements, nest, is_constexpr), patch.allocations)
     _check_code("\n".join([*patch.conditions, *patch.work("")]), nest, plan)
@@ -70,7 +70,7 @@ def draft_for(nest: WrittenNest, plan: Plan, hidden: Hidden, automaton: Automato
     if any("smr_fix_" in line for line in lines) and _is_exported_inline(nest):
         raise Unsupported("its function is inline and not static, so it cannot call a static helper")
     return Draft(
-        tuple(lines),
+        tuple(map(with_plain_letters, lines)),
         sets_done,
         tuple(nest.passage.conditions),
         tuple(dict.fromkeys(match.rule for match in candidate.matches if match.replaced and is_own(match))),
@@ -107,6 +107,14 @@ def _row_tests(plan: Plan) -> list[str]:
     if any(table.table.startswith("((const char *)") for table in tables):
         raise Unsupported("its rows are members of structs, whose layout a fix could not follow")
     return [f"sizeof *{table.table} == {table.step}" for table in tables]
+
+
+def _may_run_at_compile_time(nest: WrittenNest) -> bool:
+    """Any lambda could, but before C++17 the test for that draws a warning."""
+    function, outermost = nest.procedure.node, nest.outermost
+    if function.kind != Kind.LAMBDA_EXPR or outermost is function:
+        return function.unit.is_cxx and may_be_constant(function)
+    return bool(re.search(r"\b(?:const(?:expr|eval|init)|static_assert)\b", outermost.text))
 
 
 def _is_exported_inline(nest: WrittenNest) -> bool:

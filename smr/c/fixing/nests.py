@@ -28,6 +28,12 @@ class WrittenNest:
         return self.run[0].procedure
 
     @property
+    def outermost(self) -> Node:
+        """The function around its lambda, or else its own."""
+        around = (each for each in self.passages.program.functions if each.start <= self.start < each.end)
+        return next(around, self.procedure.node)
+
+    @property
     def start(self) -> int:
         return self.run[0].node.start
 

@@ -49,15 +49,15 @@ class Replacement:
             or following.start in self.neighbours
         ):
             return edit
-        margin = margin_of(file, place.first) + style.step * self._follows_label
+        margin = margin_of(file, place.first) + style.step * self._is_deeper
         return Edit(edit.start, following.start, edit.text + (style.newline + margin).encode())
 
     @property
-    def _follows_label(self) -> bool:
-        place = self.place
-        return place.before.text == ":" and place.file.line_of(place.before.start) == place.file.line_of(
-            place.start
-        )
+    def _is_deeper(self) -> bool:
+        """Than its line, on which a label or an open brace comes first."""
+        place, file = self.place, self.place.file
+        earlier = [x.text for x in file.tokens_in(file.start_of(file.line_of(place.start)), place.start)]
+        return earlier[-1:] == [":"] or earlier.count("{") > earlier.count("}")
 
     def _edit(self, style: Style, depth: int) -> Edit:
         place, file = self.place, self.place.file
@@ -77,7 +77,7 @@ class Replacement:
             return self._within_parent(code, style, outer, depth)
         elif is_bare:
             code = ["{", *indented(code), "}"]
-        elif self._follows_label:
+        elif self._is_deeper:
             code = indented(code)
         lines = self._laid_out(code, style, margin, depth)
         return Edit(start, place.end, os.fsencode(opening + style.newline * (not starts_line)) + lines)

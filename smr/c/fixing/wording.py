@@ -12,6 +12,7 @@ from smr.c.fixing.planning import Plan
 from smr.c.printer import C, Patch, print_plan
 from smr.c.spelling import POSTFIX, PREFIX, Text
 from smr.c.types import c_name
+from smr.c.written import with_plain_letters
 from smr.ir.nodes import Element, Variable
 from smr.ir.walk import writes
 from smr.printing.language import View
@@ -120,17 +121,19 @@ class Wording(C):
         if function == "smr_disjoint":
             arguments = [self._operand(*arguments[:3]), self._operand(*arguments[3:])]
         elif routine := self.routines.get(function):
-            arguments = [self._passed(*each) for each in zip(arguments, routine.parameters, strict=True)]
+            arguments = [self._passed(*x, routine) for x in zip(arguments, routine.parameters, strict=True)]
         result = super().call(function, arguments)
         self._parts[result] = function, arguments
         self.calls += [result.text] * bool(function in self.routines or not function.startswith("smr_"))
         return result
 
-    def _passed(self, argument: Text, parameter: str) -> Text:
+    def _passed(self, argument: Text, parameter: str, routine: Routine) -> Text:
         if not parameter.startswith("CBLAS_"):
             return _converted(argument, parameter)
         if argument.text.isdigit() and int(argument.text) in OPTIONS:
-            return Text("SMR_" * (self._naming is Naming.ALIASES) + OPTIONS[int(argument.text)], "int")
+            name = OPTIONS[int(argument.text)]
+            name = name.replace("Conj", "") if routine.symbol.startswith(("cblas_s", "cblas_d")) else name
+            return Text("SMR_" * (self._naming is Naming.ALIASES) + name, "int")
         return (
             Text(f"(enum {parameter}){argument.within(PREFIX)}", "int")
             if self._naming is Naming.THEIRS
@@ -210,4 +213,4 @@ def described_calls(plan: Plan) -> tuple[str, ...]:
     free = iter([name for name in ("i", "j", "k", "l", "p", "q") if not re.search(rf"\b{name}\b", text)])
     for counter in sorted(set(re.findall(r"\bsmr_i\d+\b", text))):
         text = re.sub(rf"\b{counter}\b", next(free, counter), text)
-    return tuple(dict.fromkeys(text.splitlines()))
+    return tuple(dict.fromkeys(with_plain_letters(text).splitlines()))
