@@ -124,6 +124,9 @@ SHARED = {
     + "int main(void) {\n  double *x = doubles(99, 1), *y = doubles(99, 2);\n"
     "  one(99, x, y), two(99, y, x), three(99, x, y), show_doubles(y, 99);\n}\n",
     "four.cpp": '#include "one.h"\nvoid four(double *x) { one(99, x, x + 99); }\n',
+    "sized.h": SCAL.format("sized").replace("i < n", "i < SIZE"),
+    "small.c": '#define SIZE 100\n#include "sized.h"\n',
+    "large.c": '#define SIZE 900\n#include "sized.h"\n',
     "own.c": "#include <cblas.h>\n" + AXPY.format("own"),
 }
 
@@ -232,6 +235,10 @@ def test_layout_and_all_other_bytes_are_kept(project, name):
 def test_fixed_headers_live_with_each_other_and_with_cblas(project, flags):
     assert all("smr: ignore" in (project.after / name).read_text() for name in ("one.h", "two.h", "three.c"))
     assert project.calls("three.c", *STRICT, *flags) == {"daxpy"}
+
+
+def test_inclusions_agree_on_the_name_of_a_size(project):
+    assert "smr_sscal(SIZE, 2.0f, x, 1);" in (project.after / "sized.h").read_text()
 
 
 def test_a_file_with_cblas_gets_no_prototypes(project):

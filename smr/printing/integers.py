@@ -147,6 +147,9 @@ class Integers:
             range_ = (0, (1 << source) - 1) if source < target else range_
         elif is_arithmetic(op) and (result := _combined(op.name, *operands)) is not None:
             return result
+        elif op.name == "arith.divsi" and (divisor := operands[1].constant or 0) > 0:
+            low, high = self.range(operands[0])
+            range_ = max(low, range_[0]) // divisor, -(-min(high, range_[1]) // divisor)
         elif op.name == "arith.muli" and is_arithmetic(op):
             product = _times(*map(self.range, operands))
             range_ = product if range_[0] <= product[0] and product[1] <= range_[1] else range_
