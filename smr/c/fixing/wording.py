@@ -167,6 +167,10 @@ class _Description(Wording):
         super().__init__(plan, Naming.PLAIN)
         self.values: dict[str, Text] = {}
 
+    def _callee(self, call: ir.Operation) -> str:
+        name = super()._callee(call).removeprefix("smr_fix_")
+        return "replacement" if name.startswith("smr_text_") else name
+
     def operation(self, op: str, operands: list[Text], source: str, target: str, exact: bool) -> Text:
         if op in ("arith.trunci", "arith.index_cast", "arith.index_castui", "arith.extsi", "arith.extui"):
             return Text(operands[0].text, c_name(target), operands[0].precedence)
