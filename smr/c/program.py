@@ -130,7 +130,7 @@ def _blanked(text: bytes, lines: list[re.Match[bytes]]) -> bytes:
 
 class Program:
     def __init__(self, text: bytes, dialect: Dialect) -> None:
-        self.text, self._dialect = text, dialect
+        self.text, self.dialect = text, dialect
         pragmas = list(lines_with(b"pragma", _PRAGMA, text))
         self._pragmas = [Pragma(*match.span(), os.fsdecode(match[1])) for match in pragmas]
         # glibc leaves these types to gcc, which has them built in. Arithmetic on long double is never lifted.
@@ -185,7 +185,7 @@ class Program:
         found: list[tuple[Node, str | None]] = [(function, None) for function in sound]
         # C++98 has no `if constexpr`, even as an extension.
         if self.unit.is_cxx and not any(
-            flag.endswith(("++98", "++03", "-ansi")) for flag in self._dialect.flags
+            flag.endswith(("++98", "++03", "-ansi")) for flag in self.dialect.flags
         ):
             instances = templates.instances(sound, self.unit, HAS_LOOP)
             found += [each for each in instances if not self._is_faulty(each[0])]
@@ -236,7 +236,7 @@ class Program:
         return sites
 
     def _is_directive(self, pragma: Pragma) -> bool:
-        return self._dialect.threaded and pragma.text.startswith(("omp", "acc"))
+        return self.dialect.threaded and pragma.text.startswith(("omp", "acc"))
 
     def _directives_between(self, start: int, end: int) -> list[Pragma]:
         ends = (bisect_right(self._pragmas, at, key=lambda pragma: pragma.start) for at in (start, end))
@@ -260,7 +260,7 @@ class Program:
         from smr.c.sums import share_sums
 
         roots = [statement.node for statement in run]
-        lifter = Lifter(roots, run[0].procedure.scope, self.definitions, wrapping=self._dialect.wrapping)
+        lifter = Lifter(roots, run[0].procedure.scope, self.definitions, wrapping=self.dialect.wrapping)
         block = lifter.block(roots)
         _check_call_order(block)
         self._check_directives(roots, lifter)

@@ -16,14 +16,17 @@ from smr.reports.text import headline
 
 def main(options: Namespace) -> int:
     report = scan_project(project_from(options), fixes=True, progress=True)
-    if options.diff:
-        write_output(None, (x for file, texts in report.changes.items() for x in unified_diff(file, *texts)))
-    else:
-        report = written(report)
+    # These quote lines, which writing would move.
     left = [each for each in report.findings if each.obstacle]
     for each in left:
         print_error(SourceError(each.span.start, f"{headline(each)}, but {each.obstacle}"), "note")
     print_problems(report)
+    if options.diff:
+        write_output(None, (x for file, texts in report.changes.items() for x in unified_diff(file, *texts)))
+    else:
+        known, report = len(report.errors), written(report)
+        for error in report.errors[known:]:
+            print_error(error)
     nests = counted(sum(each.fix is not None for each in report.findings), "nest", "nests")
     files = counted(len(report.changes), "file", "files")
     summary = f"{'Would fix' if options.diff else 'Fixed'} {nests} in {files}"

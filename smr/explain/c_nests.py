@@ -97,7 +97,7 @@ class CNests(Program):
     def _read(self, loop: Node, procedure: Procedure, region: Obstacle | None) -> Reading:
         reading, scope = Reading(procedure.symbol), procedure.scope
         lifter = TolerantLifter(
-            loop, scope, self.definitions, reading, self._spot, wrapping=self._dialect.wrapping
+            loop, scope, self.definitions, reading, self._spot, wrapping=self.dialect.wrapping
         )
         reading.block = lifter.block([loop])
         reading.surrounding = lambda: region or self._own_directive(loop, lifter)

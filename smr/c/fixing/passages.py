@@ -25,7 +25,7 @@ class Passage:
 class Passages:
     def __init__(self, program: Program, with_definitions: Callable[[], bytes]) -> None:
         self.program, self.origins = program, Origins(program)
-        self.dialect = program._dialect
+        self.dialect = program.dialect
         self.macros = Macros(program.text, with_definitions)
         self.branches = cache(branches_of)
         self.read = cache(self._read)
