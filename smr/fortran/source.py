@@ -64,6 +64,8 @@ class Statement:
     """The OpenMP directives in front of it that belong to earlier statements, spelled like `text`."""
     opening: list[str] = field(default_factory=list)
     """The others."""
+    end: tuple[int, int] = (0, 0)
+    """The line and column just past its last character."""
 
     @cached_property
     def outline(self) -> str:
@@ -96,13 +98,27 @@ def bracketed(text: str) -> tuple[str, str]:
     return text[start + 1 : end], text[end + 1 :]
 
 
+def plain(line: str, dialect: Dialect) -> str:
+    """Without a sentinel that hides nothing, or a tab that stands for columns."""
+    if dialect.threaded:
+        sentinel = r"^()[!cC*]\$(?=[\s\d]{3}|\t)" if dialect.fixed else r"^(\s*)!\$(?=[\s&])"
+        line = re.sub(sentinel, r"\1  ", line)
+    if dialect.fixed and (tab := re.match(r"([ \d]{0,5})\t([1-9]?)", line)):
+        return f"{tab[1]:5}{tab[2]:1}{line[tab.end() :]}"
+    return line
+
+
+def statements_in(lines: list[Line], dialect: Dialect) -> list[Statement]:
+    return _Scanner(dialect).scan(lines)
+
+
 class Source:
     """A file, with the files that it includes in their places."""
 
     def __init__(self, text: bytes, path: Path, dialect: Dialect) -> None:
         self.dialect, self._path = dialect, path
         self.lines = list(self._read(text, path, 0))
-        self.statements = _Scanner(dialect).scan(self.lines)
+        self.statements = statements_in(self.lines, dialect)
 
     def _read(self, text: bytes, path: Path, depth: int) -> Iterator[Line]:
         file, number = str(path), 0
@@ -111,7 +127,7 @@ class Source:
             if marker := _MARKER.match(raw):
                 file, number = marker[2] or marker[3] or file, int(marker[1] or marker[4]) - 1
                 continue
-            line = self._plain(raw.removesuffix("\r"))
+            line = plain(raw.removesuffix("\r"), self.dialect)
             if line.lstrip().startswith("#") and not (self.dialect.fixed and line.startswith("     #")):
                 raise Unreadable(Location(file, number, 1), "a directive is left after preprocessing")
             include = _INCLUDE.match(line[: self.dialect.line_length])
@@ -124,15 +140,6 @@ class Source:
         first = (including.parent, Path()) if self.dialect.flang else (self._path.parent,)
         paths = (folder / name for folder in (*first, *self.dialect.include_folders))
         return next(filter(Path.is_file, paths), None)
-
-    def _plain(self, line: str) -> str:
-        """Without a sentinel that hides nothing, or a tab that stands for columns."""
-        if self.dialect.threaded:
-            sentinel = r"^()[!cC*]\$(?=[\s\d]{3}|\t)" if self.dialect.fixed else r"^(\s*)!\$(?=[\s&])"
-            line = re.sub(sentinel, r"\1  ", line)
-        if self.dialect.fixed and (tab := re.match(r"([ \d]{0,5})\t([1-9]?)", line)):
-            return f"{tab[1]:5}{tab[2]:1}{line[tab.end() :]}"
-        return line
 
     def _laid_out(self, statement: str) -> list[str]:
         label, _, rest = statement.partition(" ") if statement[0].isdigit() else ("", "", statement)
@@ -239,6 +246,8 @@ class _Scanner:
     def _scan_line(self, line: Line, index: int, text: str, column: int) -> None:
         while token := _TOKEN.match(text, column):
             statement, column = self._statements[-1], token.end()
+            if (code := token[0].rstrip()) and (self._quote or code not in "!;"):
+                statement.end = index, token.start() + len(code)
             if self._quote:
                 self._quote = "" if token[0] == self._quote else self._quote
                 statement.strings[-1] += token[0] if self._quote else ""

@@ -2,13 +2,15 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
+from smr.launcher.arguments import Command
+from smr.launcher.blas import is_routine
 from smr.project.jobs import Job
 from smr.project.syntax_check import first_error
 
@@ -16,6 +18,26 @@ _DEFINITION = re.compile(rb"^\W*?(?:module\s+|submodule\s*\(.*\)\s*)(\w+)\s*(?:[
 _USE = re.compile(
     rb"(?:^|;)\s*(?:use\b[ \t]*(?:,.*?)?(?:::)?|submodule\s*\((?:\s*\w+\s*:)?)\s*(\w+)", re.MULTILINE
 )
+_SCOPE = re.compile(
+    rb"^[ \t\d]*(?:(end)[ \t]*(?:interface|(?:sub)?module)\b"
+    rb"|((?:abstract[ \t]+)?interface\b(?![ \t]*[=(])|module[ \t]+\w+[ \t\r]*(?:!|$)|submodule[ \t]*\()"
+    rb"|(?!end|c\s|\*)[\w \t*(=)]*?\b(?:subroutine|function)[ \t]+(\w+))",
+    re.MULTILINE,
+)
+_ROUTINES = "routines.txt"
+
+
+def _external_procedures(text: bytes) -> Iterator[bytes]:
+    depth = 0
+    for ends, starts, name in _SCOPE.findall(text):
+        depth = max(depth + bool(starts) - bool(ends), 0)
+        yield from [name] * bool(name and not depth)
+
+
+def defined_routines(command: Command) -> set[str]:
+    """The BLAS routines that the project defines itself, for a job from `with_modules`."""
+    listings = (Path(folder, _ROUTINES) for folder in command.values("-I")[:1])
+    return {name for each in listings if each.is_file() for name in each.read_text().split()}
 
 
 def with_modules(jobs: Sequence[Job], folder: Path, workers: int) -> list[Job]:
@@ -31,6 +53,8 @@ def with_modules(jobs: Sequence[Job], folder: Path, workers: int) -> list[Job]:
         for job in jobs
         if job.language == "fortran" and os.access(job.path, os.R_OK)
     }
+    routines = {name.decode() for text in texts.values() for name in _external_procedures(text)}
+    (folder / _ROUTINES).write_text(" ".join(sorted(x for x in routines if is_routine(f"{x}_"))))
     definers: dict[bytes, list[Job]] = {}
     for job, text in texts.items():
         for name in set(_DEFINITION.findall(text)):

@@ -1,0 +1,198 @@
+"""Turns a plan into the statements of a fix: those that decide, and those that do the work."""
+
+import re
+from dataclasses import dataclass
+
+from smr.fortran.declarations import names_in
+from smr.fortran.fixing import guards
+from smr.fortran.fixing.blas import Wrapper
+from smr.fortran.fixing.doubts import Doubt
+from smr.fortran.fixing.guards import FLAG, Apart, Bound, Condition, Scan, at_least
+from smr.fortran.fixing.language import NamedFortran, NamedPrinter
+from smr.fortran.fixing.lifting import NamedInputs
+from smr.fortran.fixing.operations import value
+from smr.fortran.fixing.pins import Pins
+from smr.fortran.fixing.terms import LARGEST, PRIMARY, RISKY, SUM, Atom, Term, declared_type
+from smr.fortran.names import root_of
+from smr.fortran.structure import Node
+from smr.ir.expressions import is_integer, width
+from smr.ir.nodes import If, Loop
+from smr.ir.polynomial import Polynomial
+from smr.ir.walk import base_of, statements, writes
+from smr.normalise.assumptions import varies
+from smr.printing.language import View
+from smr.search import Candidate
+
+_MARKED = re.compile(r"@\w+")
+
+
+@dataclass(frozen=True)
+class Draft:
+    deciding: list[str]
+    test: str
+    work: list[str]
+    variables: dict[str, str]
+    """Its own, with their types."""
+    wrappers: dict[str, Wrapper]
+
+    @property
+    def lines(self) -> list[str]:
+        return [*self.deciding, self.test, *self.work]
+
+    @property
+    def calls(self) -> list[str]:
+        return [x.strip() for x in self.work if any(f"@{name}(" in x for name in self.wrappers)]
+
+
+def _printed(
+    winner: Candidate[Node], inputs: NamedInputs, facts: list[Polynomial], taken: set[str]
+) -> tuple[NamedFortran, list[Condition], list[str]]:
+    written = {base_of(place).name for place in writes(winner.form.body)}
+    language = NamedFortran(inputs, written, facts, _is_box(winner), taken)
+    printer = NamedPrinter(language)
+    assert winner.plan
+    for argument, variable in zip(
+        winner.plan.regions[0].blocks[0].arguments, winner.function.arguments, strict=True
+    ):
+        name, type_ = variable.name, variable.type
+        if str(argument.type).startswith("memref"):
+            is_array = bool(variable.memref) and not variable.only_element
+            printer.views[argument] = View(name, type_, Polynomial(), is_variable=not is_array)
+        elif variable in inputs.values:
+            printer.texts[argument] = inputs.values[variable]
+        elif name in inputs.macros and is_integer(type_):
+            printer.texts[argument] = Polynomial.of(Atom(name, width(type_), SUM))
+        else:
+            printer.texts[argument] = value(Term(name, SUM if name in inputs.macros else PRIMARY), type_)
+    return language, *printer.plan(winner.plan)
+
+
+def _is_box(winner: Candidate[Node]) -> bool:
+    """Whether the nest touches every element of each view."""
+    return not any(
+        isinstance(each, If) or (isinstance(each, Loop) and varies(each.extent))
+        for each in statements(winner.form.body)
+    )
+
+
+def _forwarded(lines: list[str], addressed: set[str]) -> list[str]:
+    """Without the temporaries that only carry a value to a call, or a call's result to the next statement."""
+    for temporary in dict.fromkeys(re.findall(r"@temp\d+", " ".join(lines))):
+        pattern = re.compile(rf"\??{temporary}\b")
+        first, *users = (n for n, line in enumerate(lines) for _ in pattern.findall(line))
+        target, _, source = lines[first].strip().partition(" = ")
+        if target.lstrip(RISKY) != temporary or temporary in addressed or not users:
+            continue
+        is_result = re.fullmatch(r"@blas_\w+\(.*\)", source) and users == [first + 1]
+        is_result = is_result and re.match(rf"\t*[?\w$%]+(?:\(.*\))? = .*{temporary}\b", lines[first + 1])
+        is_constant = not re.search(r"\?|@(?!real\d|int\d)", source)
+        is_argument = all(re.match(rf"\t*call @blas_.*[( ]{temporary}[,)]", lines[n]) for n in users)
+        if is_result or (is_constant and is_argument):
+            source = source.replace("\\", "")
+            lines = [pattern.sub(source, line) for n, line in enumerate(lines) if n != first]
+    return lines
+
+
+def _inquiries(inputs: NamedInputs) -> list[list[Term]]:
+    """In stages. A test of a component waits for those of its owner."""
+    stages: list[list[Term]] = [[]]
+    depths: dict[str, int] = {}
+    for text in inputs.preconditions:
+        if found := re.match(r"~(?:present|allocated|associated|is_contiguous|lbound)\((.*)", text):
+            names = (
+                names_in(found[1].removesuffix(")").replace("~", ""))
+                if "(" in found[1]
+                else {root_of(found[1].rstrip(")"))}
+            )
+            depth = max((depths[name] + 1 for name in names if name in depths), default=0)
+            depths[root_of(found[1].rstrip(")").partition(",")[0])] = depth
+            stages += [[] for _ in range(depth + 1 - len(stages))]
+            stages[depth].append(Term(text))
+    return [each for each in stages if each]
+
+
+def _fits(inputs: NamedInputs, text: str, used: set[str]) -> list[Term]:
+    """Bounds are asked for as default integers. Those that are declared with such need only keep their kind."""
+    wide = []
+    for path, layout in inputs.layouts.items():
+        asked = [name for name in ("size", "lbound") if re.search(rf"~{name}\({re.escape(path)}[,)]", text)]
+        symbol = inputs.symbol(path)
+        bounds = ",".join(str(each or "") for axis in symbol.declared for each in axis)
+        names, owner = names_in(bounds), symbol.owner
+        is_declared = "assumed-shape" not in symbol.attributes and inputs.doubt(path) < Doubt.LAYOUT
+        is_plain = not re.search(r"[(%]|\d_|\d{9}", bounds) and names.isdisjoint(inputs.macros)
+        if not asked:
+            continue
+        if (
+            is_declared
+            and is_plain
+            and owner
+            and all(_is_narrow(inputs, x) and owner.find(x) is inputs.scope.find(x) for x in names)
+        ):
+            inputs.types |= dict.fromkeys(sorted(names), "i32")
+            used |= names
+            continue
+        if "size" in asked and "assumed-size" in symbol.attributes:
+            wide += [f"~size({path}, {axis}, @int64)" for axis in range(1, len(layout.lowers))]
+        elif "size" in asked:
+            wide.append(f"~shape({path}, @int64)")
+        wide += [f"~abs(~lbound({path}, kind=@int64))"] * ("lbound" in asked)
+    listed = wide[0] if len(wide) == 1 and "~size" not in wide[0] else f"[{', '.join(wide)}]"
+    return [Term(f"~all({listed} <= {guards.LIMIT})")] * bool(wide)
+
+
+def _is_narrow(inputs: NamedInputs, name: str) -> bool:
+    symbol = inputs.declared(name)
+    type_ = symbol.type or (symbol.owner and symbol.owner.implicit_type(name))
+    return type_ == "i32" and not symbol.bounds and abs(symbol.value or 0) < LARGEST
+
+
+def draft(winner: Candidate[Node], inputs: NamedInputs, pins: Pins | None, taken: set[str]) -> Draft:
+    """Without pins, only its calls count. `taken` are the names that cannot be given an interface."""
+    language, conditions, work = _printed(winner, inputs, [], taken)
+    if pins is None:
+        return Draft([], "", _forwarded(work, language.addressed), {}, language.wrappers)
+    strides = [each for found in inputs.measured.values() for each in found]
+    types = list(pins.types())
+    conditions += [guards.equal(a, b) for a, b in inputs.equal] + [at_least(each, 1) for each in strides]
+    conditions += [at_least(each, 0) for _, margins in types for each in margins]
+    for layout in map(inputs.layouts.__getitem__, inputs.measured):
+        conditions += [at_least(layout.extent(axis), 1) for axis in range(len(layout.lowers))]
+    conditions = list(guards.flattened(conditions))
+
+    def is_plain(condition: Condition) -> bool:
+        text = "" if isinstance(condition, Apart | Scan) else guards.spelled(condition).text
+        return bool(text) and RISKY not in text and set(_MARKED.findall(text)).isdisjoint(map(str, strides))
+
+    facts: list[Polynomial] = []
+    plain = guards.stages(filter(is_plain, conditions), facts)
+    others = guards.stages([x for x in conditions if not is_plain(x)], facts, [test for test, _ in types])
+    lasting = [each for each in facts if RISKY not in guards.spelled(Bound(each)).text]
+    language, _, work = (
+        _printed(winner, inputs, lasting, taken) if any("if (" in x for x in work) else (language, [], work)
+    )
+    work, measuring = _forwarded(work, language.addressed), inputs.measuring()
+    used = {each.name for each in winner.function.arguments}
+    fits = _fits(
+        inputs, " ".join([*work, *measuring, *(x.text for each in plain + others for x in each)]), used
+    )
+    opening = [*_inquiries(inputs), [*fits, *(test for stage in plain for test in stage)]]
+    steps = [([], tests) for tests in [pins.constant(used), *opening] if tests]
+    if not steps:
+        steps.append(([], [Term(".true.")]))
+    steps += [(measuring * (n == 0), tests) for n, tests in enumerate(others)]
+    deciding, test = guards.deciding(steps)
+    variables = {
+        FLAG: "logical",
+        **dict.fromkeys(map(str, strides), declared_type("index")),
+        **language.variables,
+    }
+    deciding = [*inputs.preparation, *deciding]
+    names = set(_MARKED.findall(" ".join([*deciding, test, *work])))
+    return Draft(
+        deciding,
+        test,
+        work,
+        {name: type_ for name, type_ in variables.items() if name in names},
+        language.wrappers,
+    )

@@ -1,0 +1,167 @@
+"""Makes the edits of a file from the drafts of its nests."""
+
+import re
+from dataclasses import replace
+
+from pgc.source import SourceError
+from smr.findings import Edit, Fix
+from smr.fortran.fixing.blas import Wrapper, fortran_name
+from smr.fortran.fixing.compilation import Compilation
+from smr.fortran.fixing.guards import indented
+from smr.fortran.fixing.implicit import at_risk
+from smr.fortran.fixing.naming import Naming
+from smr.fortran.fixing.placing import Place
+from smr.fortran.fixing.planning import Attempt, plan
+from smr.fortran.fixing.style import Style
+from smr.fortran.fixing.support import Support
+from smr.fortran.program import Lifted
+from smr.fortran.structure import Node
+from smr.ir.nodes import Unsupported
+from smr.launcher.blas import is_routine
+from smr.launcher.running import LauncherError, LeftAlone
+from smr.rules.pfa import Automaton
+from smr.silence import COMMENT
+from smr.sites import Site
+
+_ROOM_FOR_A_MACRO = 8
+
+
+def _sites(block: list[Site[Node]]) -> list[Node]:
+    return [
+        node for site in block for node in (site.source, *(x for each in site.blocks for x in _sites(each)))
+    ]
+
+
+def _twin(attempt: Attempt, other: Compilation, sites: dict[object, Node]) -> Attempt:
+    """The same nest, with OpenMP turned on or off."""
+    places = [attempt.compilation.place(each.head) for each in attempt.first.nodes]
+    nodes = [sites[each] for each in places if each in sites]
+    if not nodes:
+        raise Unsupported("it is other code with and without OpenMP")
+    lifted: Lifted = other.program.lift(nodes)
+    if [other.place(each.head) for each in lifted.nodes] != places:
+        raise Unsupported("it is only a part of an OpenMP region")
+    twin = Attempt(other, lifted, attempt.model)
+    twin.restore_macros()
+    return twin
+
+
+def _twins(compilation: Compilation, attempts: list[Attempt], automaton: Automaton) -> dict[Attempt, Attempt]:
+    """Notes an obstacle unless the fix is the same with and without OpenMP."""
+    try:
+        other = compilation.with_other_threading
+    except (LauncherError, LeftAlone, SourceError):
+        for attempt in attempts:
+            attempt.obstacle = "its file cannot be read both with and without OpenMP"
+        return {}
+    if other is None:
+        return {}
+    nodes = (node for block in other.program.sites() for node in _sites(block))
+    sites: dict[object, Node] = {other.place(node.head): node for node in nodes}
+    twins = {}
+    for attempt in attempts:
+        with attempt.noting_obstacles():
+            twins[attempt] = _twin(attempt, other, sites)
+    plan(list(twins.values()), automaton, fixes=True)
+    for attempt, twin in twins.items():
+        if twin.obstacle or not twin.draft or not attempt.draft or twin.draft.lines != attempt.draft.lines:
+            attempt.obstacle = twin.obstacle or "it would need another fix with OpenMP than without"
+    return twins
+
+
+def _check_callee(attempt: Attempt, wrapper: Wrapper, automaton: Automaton) -> None:
+    compilation, name = attempt.compilation, fortran_name(wrapper.routine)
+    if wrapper.routine in automaton.texts:
+        raise Unsupported("its rule's replacement is kept as text")
+    assert attempt.winner and attempt.winner.module
+    has_body = (
+        f"func.func @{wrapper.routine}(" in str(attempt.winner.module) if not wrapper.is_pure else False
+    )
+    if has_body or not re.fullmatch(r"\w{1,50}", wrapper.routine):
+        raise Unsupported(f"'{wrapper.routine}' cannot be called from Fortran")
+    if not wrapper.is_pure and attempt.first.nodes[0].must_be_pure:
+        raise Unsupported(f"'{name}' may not be pure")
+    if wrapper.is_pure and name in compilation.own_routines:
+        raise Unsupported(f"the project has its own '{name}', which the linker would choose")
+    calls = (re.findall(r"^call(\w+)\(|(\w+)\(", each.text) for each in compilation.program.source.statements)
+    if compilation.dialect.integer_kind != 4 and any(
+        is_routine(f"{a or b}_") for each in calls for a, b in each
+    ):
+        raise Unsupported("its file calls a BLAS that may take 64-bit integers")
+
+
+class Fixer:
+    def __init__(self, compilation: Compilation, attempts: list[Attempt], automaton: Automaton) -> None:
+        self._compilation, self._automaton = compilation, automaton
+        self._attempts = [each for each in attempts if not each.obstacle]
+        self._nests = {node for each in attempts for node in each.first.nodes}
+        self._labels = {each.label for each in compilation.program.source.statements if each.label}
+        self._labels |= {each.label for each in compilation.file.statements if each.label}
+        self._imported: set[str] = set()
+        self._wrappers: dict[str, Wrapper] = {}
+
+    def fixes(self) -> dict[Attempt, Fix]:
+        if not self._attempts:
+            return {}
+        twins, edits = _twins(self._compilation, self._attempts, self._automaton), {}
+        support = Support(self._compilation, self._attempts[0].first.nodes[0])
+        for attempt in (each for each in self._attempts if not each.obstacle):
+            with attempt.noting_obstacles():
+                edits[attempt] = self._edit(attempt, twins.get(attempt, attempt), support.name)
+        for attempt in edits:
+            with attempt.noting_obstacles():
+                shared = support.edits(self._imported, self._wrappers.values())
+                return {each: Fix((edit,), shared) for each, edit in edits.items()}
+        return {}
+
+    def _edit(self, attempt: Attempt, twin: Attempt, module: str) -> Edit:
+        draft, inputs, nodes = attempt.draft, attempt.inputs, list(attempt.first.nodes)
+        assert draft and inputs
+        for wrapper in draft.wrappers.values():
+            _check_callee(attempt, wrapper, self._automaton)
+            if self._wrappers.get(wrapper.name, wrapper) != wrapper:
+                raise Unsupported(f"the file would call '{wrapper.routine}' in two ways")
+        threaded = twin if twin.compilation.dialect.threaded else attempt
+        place, macros = Place(threaded.compilation, list(threaded.first.nodes)), attempt.macros.by_name
+        types = dict.fromkeys(draft.variables.values())
+        declarations = [f"{x} :: {', '.join(k for k, v in draft.variables.items() if v == x)}" for x in types]
+        naming = Naming(self._compilation, nodes[0], place.words, macros, [*draft.lines, *declarations])
+        texts = [each.text for each in self._compilation.program.statements(nodes[0], nodes[-1])]
+        hidden = naming.hidden_intrinsics(inputs.scope, texts)
+        imported = sorted(
+            (x for x in naming.own if f"@{x}" not in draft.variables), key=naming.own.__getitem__
+        )
+        listing = ", ".join(f"@{x}" if naming.own[x] == x else f"@{x} => ~{x}" for x in imported)
+        specification = [
+            f"use {module}, only: {listing}",
+            *[f"intrinsic :: {', '.join(hidden)}"] * bool(hidden),
+        ]
+        body = [
+            *specification,
+            *declarations,
+            *draft.deciding,
+            f"if ({draft.test}) then",
+            *indented(draft.work),
+            "else",
+        ]
+        named = sorted({name for each in (attempt, twin) for name in self._at_risk(each)})
+        before = [naming.spelled(f"if (.false.) {name} = 0") for name in named]
+        before = ["! gfortran would make these local to the block."] * bool(named) + before
+        before += [f"! {COMMENT}", *map(naming.spelled, ["block", *indented(body)])]
+        growth = {
+            x.spelling: max(len(x.expansion) - len(x.spelling), 0) + _ROOM_FOR_A_MACRO
+            for x in macros.values()
+        }
+        style = replace(Style.around(place.file, nodes[0]), growth=growth)
+        edit = place.edit(before, list(map(naming.spelled, ["\tend if", "end block"])), style, self._labels)
+        self._imported.update(imported)
+        self._wrappers |= draft.wrappers
+        return edit
+
+    def _at_risk(self, attempt: Attempt) -> list[str]:
+        assert attempt.inputs and attempt.winner
+        program, used = attempt.compilation.program, {each.name for each in attempt.winner.function.arguments}
+        places = {self._compilation.place(each.head) for each in self._nests}
+        nodes = list(attempt.first.nodes)
+        nests = {x for x in nodes[0].unit.executed() if attempt.compilation.place(x.head) in places}
+        return at_risk(program, nodes, attempt.inputs, used, attempt.doubts, nests)

@@ -1,0 +1,123 @@
+"""The module of helpers that the fixes of a file share. A later run adds to the same one."""
+
+import hashlib
+import os
+import re
+from collections.abc import Iterable
+from functools import cache
+from importlib.resources import files
+from itertools import product
+from pathlib import Path
+
+from smr.findings import Edit
+from smr.fortran.declarations import names_in
+from smr.fortran.fixing.blas import Wrapper
+from smr.fortran.fixing.compilation import Compilation
+from smr.fortran.fixing.guards import indented
+from smr.fortran.fixing.naming import cased, has_upper_keywords
+from smr.fortran.fixing.style import Style
+from smr.fortran.structure import Node
+
+_NAME = re.compile(r"\w+_blas_[0-9a-f]{8}")
+_HEADER = re.compile(r"(?:function|^type|::) (\w+)")
+_OF_NEXT_UNIT = re.compile(r"(?:\s*!|[cC*])(?:[>!|] |>$|.*smr:)")
+
+
+@cache
+def _helpers() -> dict[str, list[str]]:
+    helpers = {}
+    for part in (files("smr.fortran.fixing") / "helpers.f90").read_text().split("\n\n")[1:]:
+        for family, bits in product(("real", "complex"), ("32", "64")):
+            text = part.replace("FAMILY", family).replace("BITS", bits)
+            lines = [re.sub(r"^ +", lambda x: "\t" * (len(x[0]) // 2), line) for line in text.splitlines()]
+            helpers[_HEADER.findall(next(each for each in lines if each[0] != "!"))[0]] = lines
+    return helpers
+
+
+def _code(lines: list[str]) -> str:
+    return " ".join(each for each in lines if not each.lstrip().startswith("!"))
+
+
+class Support:
+    def __init__(self, compilation: Compilation, first_nest: Node) -> None:
+        self._compilation, self._file, self._nest = compilation, compilation.file, first_nest
+        units = compilation.program.units
+        earlier = units[: units.index(list(first_nest.ancestors())[-1])]
+        self._module = next(filter(self._is_own, earlier), None)
+        stem = re.sub(r"[^a-z0-9]+", "_", Path(compilation.source).resolve().stem.lower()).replace("smr_", "")
+        stem = stem.lstrip("0123456789_")[:24].rstrip("_").removesuffix("smr") or "file"
+        digest = hashlib.sha256(self._file.data).hexdigest()[:8]
+        self.name = self._module.name if self._module else f"{stem}_blas_{digest}"
+
+    def _is_own(self, unit: Node) -> bool:
+        return bool(
+            unit.kind == "module"
+            and _NAME.fullmatch(unit.name)
+            and unit.procedures
+            and not self._compilation.is_included(unit.head)
+            and not self._file.branches[unit.head.location.line]
+        )
+
+    def edits(self, names: Iterable[str], wrappers: Iterable[Wrapper]) -> tuple[Edit, ...]:
+        """For the helpers among these names, and for all that they use."""
+        parts = {
+            each.name: each.lines() for each in sorted(wrappers, key=lambda each: each.name)
+        } | _helpers()
+        needed, pending = set(), set(names)
+        while pending:
+            if (name := pending.pop()) in parts and name not in needed:
+                needed.add(name)
+                pending |= names_in(_code(parts[name]))
+        if module := self._module:
+            needed -= {each.name for each in module.procedures + module.declarations}
+            needed -= {"blas_int"} if any("blas_int=" in x.head.text for x in module.declarations) else set()
+        chosen = [lines for name, lines in parts.items() if name in needed]
+        is_procedure = [lines[-1].startswith(("end function", "end subroutine")) for lines in chosen]
+        declarations, procedures = (
+            [
+                x
+                for lines, each in zip(chosen, is_procedure, strict=True)
+                if each == wanted
+                for x in [*indented(lines), ""]
+            ]
+            for wanted in (False, True)
+        )
+        if module:
+            contains = next(x for x in self._compilation.program.statements(module) if x.text == "contains")
+            additions = (contains.location.line, declarations), (module.last.location.line, procedures)
+            return tuple(self._insertion(line, lines) for line, lines in additions if lines)
+        opening = [
+            "! Added by smr fix, for the BLAS calls in this file. Arguments are class(*), so that a call compiles "
+            "for any kind; its guard skips it for a wrong one. An array is passed as its first element.",
+            f"module {self.name}",
+            *indented(
+                ["use, intrinsic :: iso_c_binding", "use, intrinsic :: iso_fortran_env", "implicit none"]
+            ),
+        ]
+        lines = [*opening, "", *declarations, "contains", "", *procedures, f"end module {self.name}", ""]
+        return (self._insertion(self._top(), lines),)
+
+    def _top(self) -> int:
+        """Below the comments that open the file, but above those that document its first unit."""
+        comments = []
+        for text in self._file.lines.values():
+            is_comment = text.lstrip()[:1] in ("", "!") or (self._file.dialect.fixed and text[0] in "cC*")
+            if not is_comment or re.match(r"\s*.\w*\$", text):
+                break
+            comments.append(text)
+        blanks = [number for number, text in enumerate(comments, 1) if not text.strip()]
+        is_documented = any(map(_OF_NEXT_UNIT.match, comments))
+        if is_documented:
+            start = next(number for number, text in enumerate(comments, 1) if _OF_NEXT_UNIT.match(text))
+            blanks = [each for each in blanks if each < start]
+        return 1 + (blanks[-1] if blanks else 0 if is_documented else len(comments))
+
+    def _insertion(self, line: int, statements: list[str]) -> Edit:
+        upper = has_upper_keywords(self._compilation, self._nest.unit)
+        spelled = (
+            each if each.lstrip().startswith("!") else cased(each, upper, self._compilation.macros)
+            for each in statements
+        )
+        lines = Style.around(self._file, self._nest).lines(each if each.strip() else "" for each in spelled)
+        text = "".join(each + self._file.line_end(line) for each in lines)
+        return Edit(self._file.offset(line), self._file.offset(line), os.fsencode(text))
