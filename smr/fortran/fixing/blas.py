@@ -6,7 +6,7 @@ They are scalars, which stand for an array's first element, so that no array is 
 
 import re
 from collections.abc import Container, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from smr.fortran.fixing.guards import indented
 from smr.fortran.fixing.terms import declared_type, kind_name
@@ -177,6 +177,11 @@ def translated(
         return None
     given = {name.rstrip("*"): each for name, each in zip(marked, arguments, strict=True)}
     complex_type = f"complex<f{64 if routine.startswith('z') else 32}>"
+    if routine[0] in "sd":
+        given = {
+            k: replace(x, constant=112) if k in _OPTIONS and x.constant == 113 else x
+            for k, x in given.items()
+        }
     columns = None if routine in taken else _by_columns(given, translation)
     if columns is None:
         dummies = tuple(Dummy(name, each.type, f"{name}*" in marked) for name, each in given.items())

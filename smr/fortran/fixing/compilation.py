@@ -14,6 +14,7 @@ from smr.launcher.fortran import _is_preprocessed, read_fortran
 from smr.launcher.running import run_quietly
 from smr.project.modules import defined_routines
 
+_USE = re.compile(r"use(?:,\w+::|::)?([\w$]+)(?:,.*)?")
 _DEFINITION = re.compile(r"^\s*#\s*define\s+(\w+)((?:.*\\\r?\n)*.*)", re.MULTILINE)
 
 
@@ -36,7 +37,7 @@ class Compilation:
         return self.file_at(self.source)
 
     def is_included(self, statement: Statement) -> bool:
-        return self._real_path(statement.location.file) != self._real_path(self.source)
+        return bool(self._real_path(statement.location.file) != self._real_path(self.source))
 
     def written(self, statement: Statement) -> Statement | None:
         """What stands at its place before preprocessing."""
@@ -57,6 +58,14 @@ class Compilation:
         for name, text in _DEFINITION.findall(os.fsdecode(listing + b"\n" + self.file.data)):
             macros[name] = f"{macros.get(name, '')} {text}"
         return macros
+
+    @cached_property
+    def defines_its_modules(self) -> bool:
+        """Those that it uses, apart from the compiler's."""
+        known = {"iso_fortran_env", "iso_c_binding", "omp_lib", *(each.name for each in self.program.units)}
+        uses = (_USE.fullmatch(each.outline) for each in self.program.source.statements)
+        is_part = any(each.kind == "submodule" for each in self.program.units)
+        return not is_part and all(each[1] in known for each in uses if each)
 
     @cached_property
     def reserved(self) -> set[str]:

@@ -54,6 +54,7 @@ class Doubts:
         self._compilation, self._nest = compilation, nest
         modules = [each for each in compilation.program.units if each.kind == "module"]
         scopes = dict.fromkeys([*(each for each in nest.ancestors() if each.declarations), *modules])
+        self.sees_all_modules = compilation.defines_its_modules
         self._included: list[Statement] = []
         self._expanded: list[tuple[Statement, Statement]] = []
         """As the compiler sees them, and as they are written."""

@@ -2,18 +2,19 @@
 
 import re
 from dataclasses import dataclass
+from itertools import chain
 
 from smr.fortran.declarations import names_in
 from smr.fortran.fixing import guards
 from smr.fortran.fixing.blas import Wrapper
 from smr.fortran.fixing.doubts import Doubt
-from smr.fortran.fixing.guards import FLAG, Apart, Bound, Condition, Scan, at_least
+from smr.fortran.fixing.guards import FLAG, Apart, Bound, Condition, Scan, Step, at_least
 from smr.fortran.fixing.language import NamedFortran, NamedPrinter
 from smr.fortran.fixing.lifting import NamedInputs
 from smr.fortran.fixing.operations import value
 from smr.fortran.fixing.pins import Pins
 from smr.fortran.fixing.terms import LARGEST, PRIMARY, RISKY, SUM, Atom, Term, declared_type
-from smr.fortran.names import root_of
+from smr.fortran.source import outline
 from smr.fortran.structure import Node
 from smr.ir.expressions import is_integer, width
 from smr.ir.nodes import If, Loop
@@ -28,8 +29,8 @@ _MARKED = re.compile(r"@\w+")
 
 @dataclass(frozen=True)
 class Draft:
-    deciding: list[str]
-    test: str
+    preparation: list[str]
+    steps: list[Step]
     work: list[str]
     variables: dict[str, str]
     """Its own, with their types."""
@@ -37,7 +38,7 @@ class Draft:
 
     @property
     def lines(self) -> list[str]:
-        return [*self.deciding, self.test, *self.work]
+        return [*self.preparation, *(str(x) for each in self.steps for x in chain(*each)), *self.work]
 
     @property
     def calls(self) -> list[str]:
@@ -76,43 +77,39 @@ def _is_box(winner: Candidate[Node]) -> bool:
 
 
 def _forwarded(lines: list[str], addressed: set[str]) -> list[str]:
-    """Without the temporaries that only carry a value to a call, or a call's result to the next statement."""
-    for temporary in dict.fromkeys(re.findall(r"@temp\d+", " ".join(lines))):
+    """Without the temporaries that only carry a value into the next statement, or a constant into calls."""
+    for temporary in reversed(dict.fromkeys(re.findall(r"@temp\d+", " ".join(lines)))):
         pattern = re.compile(rf"\??{temporary}\b")
         first, *users = (n for n, line in enumerate(lines) for _ in pattern.findall(line))
-        target, _, source = lines[first].strip().partition(" = ")
+        target, _, source = lines[first].lstrip("\t").partition(" = ")
         if target.lstrip(RISKY) != temporary or temporary in addressed or not users:
             continue
-        is_result = re.fullmatch(r"@blas_\w+\(.*\)", source) and users == [first + 1]
-        is_result = is_result and re.match(rf"\t*[?\w$%]+(?:\(.*\))? = .*{temporary}\b", lines[first + 1])
-        is_constant = not re.search(r"\?|@(?!real\d|int\d)", source)
+        margin = lines[first][: lines[first].index(target)]
         is_argument = all(re.match(rf"\t*call @blas_.*[( ]{temporary}[,)]", lines[n]) for n in users)
-        if is_result or (is_constant and is_argument):
-            source = source.replace("\\", "")
+        is_operand = re.fullmatch(r"[?@\w$%]+(?:\(\))?", outline(source)) and re.match(
+            rf"{margin}(?:call @blas_|[?@\w$%]+(?:\(.*\))? = ).*{temporary}\b", lines[users[0]]
+        )
+        is_constant = not re.search(r"\?|@(?!real\d|int\d)", source)
+        if (users == [first + 1] and (is_operand or is_argument)) or (is_constant and is_argument):
             lines = [pattern.sub(source, line) for n, line in enumerate(lines) if n != first]
     return lines
 
 
 def _inquiries(inputs: NamedInputs) -> list[list[Term]]:
-    """In stages. A test of a component waits for those of its owner."""
+    """In stages. A test waits for the earlier ones about any variable that it names."""
     stages: list[list[Term]] = [[]]
     depths: dict[str, int] = {}
     for text in inputs.preconditions:
-        if found := re.match(r"~(?:present|allocated|associated|is_contiguous|lbound)\((.*)", text):
-            names = (
-                names_in(found[1].removesuffix(")").replace("~", ""))
-                if "(" in found[1]
-                else {root_of(found[1].rstrip(")"))}
-            )
-            depth = max((depths[name] + 1 for name in names if name in depths), default=0)
-            depths[root_of(found[1].rstrip(")").partition(",")[0])] = depth
+        if found := re.match(r"~\w+\(([\w$]+)", text):
+            depth = max((depths[name] + 1 for name in names_in(text) if name in depths), default=0)
+            depths[found[1]] = depth
             stages += [[] for _ in range(depth + 1 - len(stages))]
             stages[depth].append(Term(text))
     return [each for each in stages if each]
 
 
 def _fits(inputs: NamedInputs, text: str, used: set[str]) -> list[Term]:
-    """Bounds are asked for as default integers. Those that are declared with such need only keep their kind."""
+    """Bounds are asked for as default integers. If they are declared with such, those keep their kind."""
     wide = []
     for path, layout in inputs.layouts.items():
         asked = [name for name in ("size", "lbound") if re.search(rf"~{name}\({re.escape(path)}[,)]", text)]
@@ -151,7 +148,7 @@ def draft(winner: Candidate[Node], inputs: NamedInputs, pins: Pins | None, taken
     """Without pins, only its calls count. `taken` are the names that cannot be given an interface."""
     language, conditions, work = _printed(winner, inputs, [], taken)
     if pins is None:
-        return Draft([], "", _forwarded(work, language.addressed), {}, language.wrappers)
+        return Draft([], [], _forwarded(work, language.addressed), {}, language.wrappers)
     strides = [each for found in inputs.measured.values() for each in found]
     types = list(pins.types())
     conditions += [guards.equal(a, b) for a, b in inputs.equal] + [at_least(each, 1) for each in strides]
@@ -177,22 +174,12 @@ def draft(winner: Candidate[Node], inputs: NamedInputs, pins: Pins | None, taken
         inputs, " ".join([*work, *measuring, *(x.text for each in plain + others for x in each)]), used
     )
     opening = [*_inquiries(inputs), [*fits, *(test for stage in plain for test in stage)]]
-    steps = [([], tests) for tests in [pins.constant(used), *opening] if tests]
-    if not steps:
-        steps.append(([], [Term(".true.")]))
+    opening[0] = pins.constant(used) + opening[0]
+    steps = [(list[str](), tests) for tests in opening if tests]
     steps += [(measuring * (n == 0), tests) for n, tests in enumerate(others)]
-    deciding, test = guards.deciding(steps)
     variables = {
         FLAG: "logical",
         **dict.fromkeys(map(str, strides), declared_type("index")),
         **language.variables,
     }
-    deciding = [*inputs.preparation, *deciding]
-    names = set(_MARKED.findall(" ".join([*deciding, test, *work])))
-    return Draft(
-        deciding,
-        test,
-        work,
-        {name: type_ for name, type_ in variables.items() if name in names},
-        language.wrappers,
-    )
+    return Draft(inputs.preparation, steps, work, variables, language.wrappers)

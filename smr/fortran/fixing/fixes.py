@@ -5,10 +5,11 @@ from dataclasses import replace
 
 from pgc.source import SourceError
 from smr.findings import Edit, Fix
+from smr.fortran.fixing import guards
 from smr.fortran.fixing.blas import Wrapper, fortran_name
 from smr.fortran.fixing.compilation import Compilation
 from smr.fortran.fixing.guards import indented
-from smr.fortran.fixing.implicit import at_risk
+from smr.fortran.fixing.implicit import mentions_needed
 from smr.fortran.fixing.naming import Naming
 from smr.fortran.fixing.placing import Place
 from smr.fortran.fixing.planning import Attempt, plan
@@ -23,6 +24,7 @@ from smr.rules.pfa import Automaton
 from smr.silence import COMMENT
 from smr.sites import Site
 
+_WHY_MENTIONED = "! gfortran needs to see these names before the block."
 _ROOM_FOR_A_MACRO = 8
 
 
@@ -47,7 +49,7 @@ def _twin(attempt: Attempt, other: Compilation, sites: dict[object, Node]) -> At
 
 
 def _twins(compilation: Compilation, attempts: list[Attempt], automaton: Automaton) -> dict[Attempt, Attempt]:
-    """Notes an obstacle unless the fix is the same with and without OpenMP."""
+    """A nest must be one that could be fixed both with and without OpenMP."""
     try:
         other = compilation.with_other_threading
     except (LauncherError, LeftAlone, SourceError):
@@ -64,8 +66,7 @@ def _twins(compilation: Compilation, attempts: list[Attempt], automaton: Automat
             twins[attempt] = _twin(attempt, other, sites)
     plan(list(twins.values()), automaton, fixes=True)
     for attempt, twin in twins.items():
-        if twin.obstacle or not twin.draft or not attempt.draft or twin.draft.lines != attempt.draft.lines:
-            attempt.obstacle = twin.obstacle or "it would need another fix with OpenMP than without"
+        attempt.obstacle = twin.obstacle
     return twins
 
 
@@ -123,9 +124,18 @@ class Fixer:
                 raise Unsupported(f"the file would call '{wrapper.routine}' in two ways")
         threaded = twin if twin.compilation.dialect.threaded else attempt
         place, macros = Place(threaded.compilation, list(threaded.first.nodes)), attempt.macros.by_name
-        types = dict.fromkeys(draft.variables.values())
-        declarations = [f"{x} :: {', '.join(k for k, v in draft.variables.items() if v == x)}" for x in types]
-        naming = Naming(self._compilation, nodes[0], place.words, macros, [*draft.lines, *declarations])
+        # Without OpenMP, for example, a private variable keeps its last value.
+        is_same = twin.draft and twin.draft.lines == draft.lines
+        deciding, test = guards.deciding(draft.steps, None if is_same else self._compilation.dialect.threaded)
+        statements = [*draft.preparation, *deciding, f"if ({test}) then", *indented(draft.work), "else"]
+        used = set(re.findall(r"@\w+", " ".join(statements)))
+        variables = {name: type_ for name, type_ in draft.variables.items() if name in used}
+        declarations = [
+            f"{type_} :: {', '.join(name for name, each in variables.items() if each == type_)}"
+            for type_ in dict.fromkeys(variables.values())
+        ]
+        mentions = dict.fromkeys(line for each in (attempt, twin) for line in self._mentions(each))
+        naming = Naming(self._compilation, nodes[0], place.words, macros, [*statements, *declarations])
         texts = [each.text for each in self._compilation.program.statements(nodes[0], nodes[-1])]
         hidden = naming.hidden_intrinsics(inputs.scope, texts)
         imported = sorted(
@@ -136,17 +146,8 @@ class Fixer:
             f"use {module}, only: {listing}",
             *[f"intrinsic :: {', '.join(hidden)}"] * bool(hidden),
         ]
-        body = [
-            *specification,
-            *declarations,
-            *draft.deciding,
-            f"if ({draft.test}) then",
-            *indented(draft.work),
-            "else",
-        ]
-        named = sorted({name for each in (attempt, twin) for name in self._at_risk(each)})
-        before = [naming.spelled(f"if (.false.) {name} = 0") for name in named]
-        before = ["! gfortran would make these local to the block."] * bool(named) + before
+        body = [*specification, *declarations, *statements]
+        before = [_WHY_MENTIONED] * bool(mentions) + list(map(naming.spelled, mentions))
         before += [f"! {COMMENT}", *map(naming.spelled, ["block", *indented(body)])]
         growth = {
             x.spelling: max(len(x.expansion) - len(x.spelling), 0) + _ROOM_FOR_A_MACRO
@@ -158,10 +159,10 @@ class Fixer:
         self._wrappers |= draft.wrappers
         return edit
 
-    def _at_risk(self, attempt: Attempt) -> list[str]:
+    def _mentions(self, attempt: Attempt) -> list[str]:
         assert attempt.inputs and attempt.winner
         program, used = attempt.compilation.program, {each.name for each in attempt.winner.function.arguments}
         places = {self._compilation.place(each.head) for each in self._nests}
         nodes = list(attempt.first.nodes)
         nests = {x for x in nodes[0].unit.executed() if attempt.compilation.place(x.head) in places}
-        return at_risk(program, nodes, attempt.inputs, used, attempt.doubts, nests)
+        return mentions_needed(program, nodes, attempt.nodes, attempt.inputs, used, attempt.doubts, nests)

@@ -1,4 +1,4 @@
-"""Simplifies the conditions of a guard, and puts them into stages, since `.and.` may evaluate both its sides."""
+"""Simplifies the conditions of a guard. They come in stages, since `.and.` may evaluate both its sides."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -61,6 +61,8 @@ class Scan:
 
 
 Condition = Term | Bound | All | NotZero | Apart | Scan
+Step = tuple[list[str], list[Term]]
+"""The statements that prepare a stage of a guard, and its tests."""
 TRUE, FALSE = All(), Term(".false.")
 
 
@@ -199,7 +201,7 @@ def _text(condition: Condition) -> str:
 def stages(
     conditions: Iterable[Condition], facts: list[Polynomial] | None = None, late: Sequence[Term] = ()
 ) -> list[list[Term]]:
-    """Plain arithmetic comes first, and what costs most comes last. `late` tests go with those for overlap."""
+    """Plain arithmetic comes first, and what costs most last. `late` tests go with those for overlap."""
     facts = [] if facts is None else facts
     flat = list(dict.fromkeys(flattened(conditions)))
     tests: list[Condition] = [each for each in flat if not isinstance(each, Apart | Scan)]
@@ -221,13 +223,13 @@ def indented(lines: Iterable[str]) -> list[str]:
     return [f"\t{line}" for line in lines]
 
 
-def deciding(steps: Sequence[tuple[list[str], list[Term]]]) -> tuple[list[str], str]:
-    """The statements and the expression that decide, given the statements that prepare each stage."""
-    if len(steps) <= 1:
-        return [line for prelude, _ in steps for line in prelude], conjunction(
-            [x for _, tests in steps for x in tests]
-        ).text
-    lines: list[str] = []
+def deciding(steps: Sequence[Step], threaded: bool | None = None) -> tuple[list[str], str]:
+    """The statements and the expression that decide. With `threaded`, OpenMP must be on, or off."""
+    if len(steps) <= 1 and threaded is None:
+        prelude, tests = steps[0] if steps else ([], [])
+        return prelude, conjunction(tests).text
+    values = (".false.", ".true.")[:: 1 if threaded else -1]
+    lines = [] if threaded is None else [f"{FLAG} = {values[0]}", f"!$ {FLAG} = {values[1]}"]
     for prelude, tests in steps:
         body = [*prelude, f"{FLAG} = {conjunction(tests)}"]
         if not lines:

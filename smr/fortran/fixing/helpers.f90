@@ -114,6 +114,14 @@ pure recursive function stride(first, last, count)
   if (mod(distance, packed) == 0) stride = distance / packed
 end function
 
+! As `/`, about which a compiler warns where both sides are constant.
+pure recursive function quotient(a, b)
+  class(*), intent(in) :: a, b
+  integer(int64) :: quotient
+  quotient = 0
+  if (to_integer(b) /= 0) quotient = to_integer(a) / to_integer(b)
+end function
+
 pure recursive function scalar(x)
   class(*), target, intent(in) :: x
   type(region) :: scalar

@@ -67,7 +67,7 @@ class NamedFortran:
         is_exact: bool,
         taken: Container[str],
     ) -> None:
-        """`facts` hold throughout the work. Without `is_exact`, a view may start at an element that is never used."""
+        """`facts` hold throughout the work. With `is_exact`, the nest uses the first element of each view."""
         self._inputs, self._written, self._facts, self._is_exact = inputs, written, facts, is_exact
         self._taken = taken
         self.variables: dict[str, str] = {}
@@ -104,7 +104,7 @@ class NamedFortran:
         return operations.comparison(predicate, left, right, type_)
 
     def operation(self, op: str, operands: list[Text], source: str, target: str, exact: bool) -> Text:
-        return operations.operation(op, operands, source, target, exact)
+        return operations.operation(op, operands, source, target, exact, self._inputs.has_sure_types)
 
     def conjunction(self, conditions: list[Any]) -> Text:
         return All(tuple(conditions))

@@ -5,8 +5,9 @@ smr-cc folds constants and strides into addresses. Here they keep their names wh
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 from smr.fortran.declarations import names_in
 from smr.fortran.fixing.arrays import Layout, lower_bound_of, size_of
@@ -16,6 +17,7 @@ from smr.fortran.fixing.terms import Atom, Stride, called, whole
 from smr.fortran.flow import target
 from smr.fortran.inlining import Helper, Inliner
 from smr.fortran.inputs import Inputs, Meaning
+from smr.fortran.names import root_of
 from smr.fortran.openmp import lift_region
 from smr.fortran.program import Lifted, Program
 from smr.fortran.sections import ONE, ORIGIN, Array, Dimension, packed
@@ -110,7 +112,14 @@ class NamedInputs(Inputs):
         while scope.host and scope is not symbol.owner:
             scope = scope.host
         # A module may be built in another way than its user.
-        return doubt if scope is symbol.owner else Doubt.LAYOUT
+        return doubt if scope is symbol.owner or self._doubts.sees_all_modules else Doubt.LAYOUT
+
+    @cached_property
+    def has_sure_types(self) -> bool:
+        """Of a nest that has been lifted."""
+        with suppress(Unsupported):
+            return all(self.doubt(each) == Doubt.KIND for each in list(self.types))
+        return False
 
     def is_own(self, path: str) -> bool:
         """Whether no other name can reach its memory."""
@@ -131,15 +140,8 @@ class NamedInputs(Inputs):
         has_gaps = "pointer" in attributes or (
             "assumed-shape" in attributes and "allocatable" not in attributes
         )
-        may_change = self.doubt(path) == Doubt.LAYOUT and (
-            "dummy" in attributes or path not in self.scope.symbols
-        )
-        if (
-            may_change
-            and not has_gaps
-            and "allocatable" not in attributes
-            and not self.meaning(path.partition("%")[0].partition("(")[0]).private
-        ):
+        is_known = has_gaps or "allocatable" in attributes or self.meaning(root_of(path)).private
+        if self.doubt(path) == Doubt.LAYOUT and not is_known:
             self.preconditions[f"~is_contiguous({path})"] = None
         lowers = [self._lower(path, axis) for axis in axes]
         strides = [Polynomial.of(1)]

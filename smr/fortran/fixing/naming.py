@@ -65,7 +65,7 @@ class Naming:
         self.own: dict[str, str] = {}
         """What each marked name is called."""
         for word in dict.fromkeys(word for mark, word in tokens if mark == "@"):
-            choices = word.removeprefix("blas_"), word
+            choices = re.sub("^(?:blas|call)_", "", word), word
             fresh = (choices[n] if n < 2 else f"{word}{'_' * word[-1].isdigit()}{n}" for n in count())
             self.own[word] = next(each for each in fresh if each not in taken)
             taken.add(self.own[word])

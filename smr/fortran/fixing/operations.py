@@ -1,6 +1,7 @@
 """Spells MLIR's arithmetic so that it compiles whatever kinds the user's variables have."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 from smr.fortran.fixing.guards import (
@@ -16,6 +17,7 @@ from smr.fortran.fixing.guards import (
     spelled,
 )
 from smr.fortran.fixing.terms import (
+    AND,
     COMPARISON,
     EITHER,
     NOT,
@@ -25,6 +27,7 @@ from smr.fortran.fixing.terms import (
     RISKY,
     SUM,
     Term,
+    atoms,
     called,
     converted,
     infix,
@@ -38,7 +41,7 @@ from smr.fortran.fixing.terms import (
     whole,
 )
 from smr.fortran.operators import ARITHMETIC, COMPARISONS, COMPLEX_FUNCTIONS, MATH
-from smr.ir.expressions import is_integer, width
+from smr.ir.expressions import is_integer, part_of, width
 from smr.ir.nodes import Unsupported
 from smr.ir.polynomial import Polynomial
 
@@ -75,6 +78,7 @@ def comparison(predicate: str, left: Any, right: Any, type_: str) -> Condition:
     if type_ == "i1" or predicate not in _REAL_PREDICATES:
         raise Unsupported(f"Fortran has no '{predicate}' comparison")
     if right.constant == 0 and predicate in ("une", "oeq"):
+        left = left.origin[1] if left.origin and left.origin[0] == "negation" else left
         return NotZero(left) if predicate == "une" else Term(f"~abs({left}) <= 0", COMPARISON)
     if right.constant == math.inf and predicate == "olt":
         return infix(left, "<=", Term(f"~huge(0.0_{kind_name(type_)})"), COMPARISON)
@@ -100,22 +104,27 @@ def selection(condition: Condition, then: Any, otherwise: Any, type_: str) -> Te
     return opaque(called("~merge", *sides, spelled(condition), is_typed=True), 64)
 
 
-def operation(op: str, operands: list[Any], source: str, target: str, exact: bool) -> Text:
+def operation(op: str, operands: list[Any], source: str, target: str, exact: bool, is_sure: bool) -> Text:
+    """With `is_sure`, no build can make a real operand complex, or the reverse."""
     if op == "arith.select":
         return selection(operands[0], operands[1], operands[2], target)
     if source == "i1":
         return _logical(op, operands, target)
     if isinstance(operands[0], Polynomial):
         return _integer(op, operands, target, exact)
-    return _real(op, operands, source, target)
+    return _real(op, operands, source, target, is_sure)
 
 
 def _logical(op: str, operands: list[Any], target: str) -> Text:
     match op, operands:
         case "arith.extui", [test]:
             return selection(test, Polynomial.of(1), Polynomial(), target)
+        case "arith.andi", [Term() | Bound() | All() as left, Term(text) as right] if RISKY in text:
+            return infix(spelled(left), ".and.", right, AND)
         case "arith.andi", [left, right]:
             return All((left, right))
+        case "arith.ori", [NotZero(x), NotZero(y)] if both := _complex_of(x, y):
+            return NotZero(both)
         case "arith.ori", [left, right]:
             return infix(spelled(left), ".or.", spelled(right), OR)
         case "arith.xori", [Bound(margin), All(())]:
@@ -154,34 +163,60 @@ def _integer(op: str, operands: list[Polynomial], target: str, exact: bool) -> T
                 return opaque(called(f"{mark}~mod", typed_whole(a), typed_whole(b), is_typed=True), 64)
             if a.constant is not None and a.constant >= 0 and not mark:
                 return Polynomial.of(a.constant // (resolved(b).constant or 1))
+            if not any(each.is_typed or RISKY in each.text for each in atoms(a) + atoms(b)):
+                return opaque(
+                    called("@quotient", whole(a, wide=True), whole(b, wide=True), is_typed=True), 64
+                )
             left = whole(a, wide=True)
             quotient = infix(left, f"{mark}/", whole(b, wide=True), PRODUCT)
             return opaque(quotient, 64 if "@int64" in quotient.text or is_wide(a) or is_wide(b) else 32)
     raise Unsupported(f"'{op}' cannot be written in Fortran")
 
 
-def _real(op: str, operands: list[Term], source: str, target: str) -> Text:
+def _complex_of(x: Term, y: Term) -> Term | None:
+    """The number whose parts they are."""
+    match x.origin, y.origin:
+        case ("complex.re", a), ("complex.im", b) if a == b:
+            return a
+    return None
+
+
+def _complex(x: Term, y: Term, type_: str, is_sure: bool) -> Term:
+    if x.constant is not None and y.constant is not None:
+        return number(complex(x.constant.real, y.constant.real), type_)
+    sources = (each.origin[1] if each.origin and each.origin[0] == "conversion" else each for each in (x, y))
+    if both := _complex_of(*sources):
+        return converted(both, type_)
+    parts = (each if is_sure else typed(each, part_of(type_)) for each in (x, y))
+    return called("~cmplx", *parts, kind_name(type_), is_typed=True)
+
+
+def _real(op: str, operands: list[Term], source: str, target: str, is_sure: bool) -> Text:
     first, last = operands[0], operands[-1]
+    if op == "arith.mulf" and 1 in (first.constant, last.constant):
+        return last if first.constant == 1 else first
     if op in _OPERATORS:
         return infix(first, _OPERATORS[op], last, _LEVELS[_OPERATORS[op]])
     match op:
+        case "arith.negf" | "complex.neg" if first.constant:
+            return number(-first.constant, target)
         case "arith.negf" | "complex.neg":
-            if first.constant:
-                return number(-first.constant, target)
-            return Term(f"-{first.at(PRODUCT)}", SUM)
-        case "arith.extf" | "arith.truncf" | "arith.fptosi" | "complex.re":
+            return Term(f"-{first.at(PRODUCT)}", SUM, origin=("negation", first))
+        case "arith.extf" | "arith.truncf":
+            return replace(converted(first, target), origin=("conversion", first))
+        case "arith.fptosi":
             return value(converted(first, target), target)
-        case "complex.create" if first.constant is not None and last.constant is not None:
-            return number(complex(first.constant.real, last.constant.real), target)
-        case "complex.create":
-            parts = (typed(each, source) for each in operands)
-            return called("~cmplx", *parts, kind_name(target), is_typed=True)
-        case "smr.scale":
-            parts = (_real(part, [last], target, source) for part in ("complex.re", "complex.im"))
-            scaled = (infix(typed(first, source), "*", term(each), PRODUCT) for each in parts)
-            return called("~cmplx", *scaled, kind_name(target), is_typed=True)
+        case "complex.re":
+            return replace(converted(first, target), origin=(op, first))
         case "complex.im":
-            return called("~aimag", typed(first, source), is_typed=True)
+            return replace(called("~aimag", first if is_sure else typed(first, source)), origin=(op, first))
+        case "complex.create":
+            return _complex(first, last, target, is_sure)
+        case "smr.scale":
+            x, y = (
+                term(_real(part, [last], target, source, is_sure)) for part in ("complex.re", "complex.im")
+            )
+            return _complex(infix(first, "*", x, PRODUCT), infix(first, "*", y, PRODUCT), target, is_sure)
     if op in _FUNCTIONS:
         return called(f"~{_FUNCTIONS[op]}", first)
     raise Unsupported(f"'{op}' cannot be written in Fortran")

@@ -14,6 +14,19 @@ from smr.ir.nodes import Unsupported
 
 FIXED_WIDTH, FREE_WIDTH = 72, 132
 _USUAL_WIDTH, _WIDEST, _LEAST_ROOM = 80, 110, 36
+# Of a break after each, where a level of brackets costs 4.
+_COSTS = {
+    ".and.": 0,
+    ".or.": 1,
+    ",": 2,
+    "==": 5,
+    ">=": 5,
+    "<=": 5,
+    " =": 15,
+    **dict.fromkeys("+-<>", 5),
+    "*": 7,
+    "": 30,
+}
 _FILLER = "\0"
 
 
@@ -45,9 +58,8 @@ def _breaks(text: str) -> Iterator[tuple[int, int]]:
     for token in re.finditer(rf"{STRING}|[][() ]", text):
         depth += (token[0] in "([") - (token[0] in ")]")
         if token[0] == " ":
-            before = text[: token.start()]
-            is_good = before.endswith((",", ".and.", ".or.", "::"))
-            yield token.start(), 2 * depth + (0 if is_good else 5)
+            ending = next((each for each in _COSTS if text.endswith(each, 0, token.start())), "")
+            yield token.start(), 4 * depth + _COSTS[ending]
 
 
 @dataclass(frozen=True)
@@ -65,7 +77,7 @@ class Style:
         if not fixed:
             longest = max(len(each) for each in file.lines.values())
             return Style(False, min(max(longest, _USUAL_WIDTH), _WIDEST, limit), _step(file, nest), "!")
-        starts = Counter(each[0] for each in file.lines.values() if each[:1] in (*"cC*!",))
+        starts = Counter(x[0] for x in file.lines.values() if x[:1] in (*"cC*!",) and x[1:2] != "$")
         return Style(
             True, min(FIXED_WIDTH, limit), _step(file, nest), max(starts, key=starts.__getitem__, default="!")
         )
@@ -78,7 +90,9 @@ class Style:
             indent = (margin + self.step * (len(statement) - len(text)))[
                 : max(self.width - 6 - _LEAST_ROOM, 0)
             ]
-            if text.startswith("!"):
+            if text.startswith("!$"):
+                result.append(f"!$    {indent}{text[3:]}" if self.fixed else indent + text)
+            elif text.startswith("!"):
                 start = f"{self.comment_start:6}{indent}" if self.fixed else f"{indent}! "
                 result += [start + each for each in textwrap.wrap(text[2:], self.width - len(start))]
             else:
@@ -92,10 +106,10 @@ class Style:
         lines, ending = [], "" if self.fixed else " &"
         while len(os.fsencode(start + rest)) > self.width:
             room = self.width - len(start) - len(ending)
-            fitting = [(at, cost) for at, cost in _breaks(rest) if at <= room]
+            fitting = [(at, cost) for at, cost in _breaks(rest.lower()) if at <= room]
             if not fitting:
                 raise Unsupported("a name in it is too long for the file's lines")
-            at, _ = min(fitting, key=lambda each: (each[1] + 6 * (each[0] < room // 3), -each[0]))
+            at, _ = min(fitting, key=lambda each: (each[1] + 2 * (each[0] < room // 3), -each[0]))
             lines.append(start + rest[:at] + ending)
             start, rest = (
                 f"{'     &' * self.fixed}{indent}{self.step * 2}"[: self.width - _LEAST_ROOM + 6],

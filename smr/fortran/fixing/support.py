@@ -20,6 +20,14 @@ from smr.fortran.structure import Node
 
 _NAME = re.compile(r"\w+_blas_[0-9a-f]{8}")
 _HEADER = re.compile(r"(?:function|^type|::) (\w+)")
+_PURPOSE = (
+    "! Added by smr fix, for the BLAS calls in this file. Arguments are class(*), so that a call compiles "
+    "for any kind; its guard skips it for a wrong one. An array is passed as its first element."
+)
+_IMPORTS = (
+    "use, intrinsic :: iso_c_binding",
+    "use, intrinsic :: iso_fortran_env, only: int8, int16, int32, int64, real32, real64",
+)
 _OF_NEXT_UNIT = re.compile(r"(?:\s*!|[cC*])(?:[>!|] |>$|.*smr:)")
 
 
@@ -86,14 +94,7 @@ class Support:
             contains = next(x for x in self._compilation.program.statements(module) if x.text == "contains")
             additions = (contains.location.line, declarations), (module.last.location.line, procedures)
             return tuple(self._insertion(line, lines) for line, lines in additions if lines)
-        opening = [
-            "! Added by smr fix, for the BLAS calls in this file. Arguments are class(*), so that a call compiles "
-            "for any kind; its guard skips it for a wrong one. An array is passed as its first element.",
-            f"module {self.name}",
-            *indented(
-                ["use, intrinsic :: iso_c_binding", "use, intrinsic :: iso_fortran_env", "implicit none"]
-            ),
-        ]
+        opening = [_PURPOSE, f"module {self.name}", *indented([*_IMPORTS, "implicit none"])]
         lines = [*opening, "", *declarations, "contains", "", *procedures, f"end module {self.name}", ""]
         return (self._insertion(self._top(), lines),)
 

@@ -26,6 +26,8 @@ class Term:
     is_typed: bool = False
     """No flag or declaration of the user's changes its type."""
     constant: complex | None = None
+    origin: "tuple[str, Term] | None" = None
+    """The op that made it from one operand, where a later one can use that operand."""
 
     def __str__(self) -> str:
         return self.text
@@ -134,29 +136,29 @@ def is_wide(value: Polynomial) -> bool:
     )
 
 
+def _product(factors: list[Atom], coefficient: int, widens: bool) -> list[Term]:
+    """The first that is not a literal has 64 bits, if there are several or with `widens`."""
+    parts = [Term(each.text, each.level, each.is_typed) for each in sorted(factors, key=lambda x: -x.bits)]
+    bits = max((each.bits for each in factors), default=64)
+    if bits < 32 or (bits < 64 and (parts[1:] or widens)):
+        parts[0] = converted(parts[0], "i64")
+    is_long = coefficient > LARGEST or (widens and not parts)
+    return [Term(f"{coefficient}{'_@int64' * is_long}")] * (coefficient != 1 or not parts) + parts
+
+
 def whole(value: Polynomial, *, wide: bool = False) -> Term:
     """Products have 64 bits. With `wide`, so have sums."""
     terms = resolved(value).ordered_terms()
-    if len(terms) > 1 and terms[0][1] < 0:
+    if terms and terms[0][1] < 0:
         terms.sort(key=lambda term: term[1] < 0)
     text, level = "", PRIMARY
     for symbols, factor in terms:
-        factors = sorted((x for x in symbols if isinstance(x, Atom)), key=lambda each: -each.bits)
-        parts = [Term(each.text, each.level) for each in factors]
-        computes = abs(factor) != 1 or (not text and (len(terms) > 1 or factor < 0))
-        bits = factors[0].bits if factors else 64
-        if bits < 32 or (bits < 64 and (parts[1:] or (wide and computes))):
-            parts[0] = converted(parts[0], "i64")
-        if abs(factor) != 1 or not parts:
-            parts.insert(
-                0,
-                Term(
-                    f"{abs(factor)}{'_@int64' * (abs(factor) > LARGEST or (wide and computes and not parts and not text and len(terms) > 1))}"
-                ),
-            )
+        starts_sum = not text and (len(terms) > 1 or (factor < 0 and bool(symbols)))
+        widens = wide and (starts_sum or (bool(symbols) and abs(factor) != 1))
+        parts = _product([each for each in symbols if isinstance(each, Atom)], abs(factor), widens)
         if len(terms) == len(parts) == 1 and factor > 0:
-            return Term(parts[0].text, parts[0].level, bool(factors) and factors[0].is_typed)
-        sign = ("-" * (factor < 0)) if not text else " - " if factor < 0 else " + "
+            return parts[0]
+        sign = "-" * (factor < 0) if not text else " - " if factor < 0 else " + "
         text += sign + " * ".join(each.at(POWER) for each in parts)
         level = SUM if sign else PRODUCT
     return Term(text or "0", level)
