@@ -43,7 +43,6 @@ _ROUTINES = {
 _ROW_MAJOR, _COLUMN_MAJOR = 101, 102
 _LETTERS = {111: "N", 112: "T", 113: "C", 121: "U", 122: "L", 131: "N", 132: "U", 141: "L", 142: "R"}
 _OPPOSITES = {111: 112, 112: 111, 121: 122, 122: 121, 141: 142, 142: 141}
-_C_KINDS = {"real32": "c_float", "real64": "c_double", **{f"int{n}": f"c_int{n}_t" for n in (8, 16, 32, 64)}}
 _OPTIONS = ("trans", "transa", "transb", "uplo", "diag", "side")
 
 
@@ -88,8 +87,6 @@ class Wrapper:
             *indented(["import", *_declared(declarations + [(each, inner) for each in result])]),
             f"end {kind}",
         ]
-        if not self.is_fortran:
-            interface = [re.sub(r"@(\w+)", lambda kind: _C_KINDS[kind[1]], line) for line in interface]
         call = f"{inner}({', '.join(map(self._actual, self.dummies))})"
         body = [
             *_declared([(_outer(x), x.name) for x in self.dummies] + [(x, self.name) for x in result]),

@@ -71,10 +71,13 @@ class Compilation:
     def reserved(self) -> set[str]:
         """The names that cannot be given an interface. flang compares it with the user's declarations."""
         names = {unit.name for unit in self.program.units}
-        for statement in self.program.source.statements:
-            if self.dialect.flang or statement.text.startswith("common"):
-                words = re.sub(r"^(?:call|external)|^.*?(?:subroutine|function)", "", statement.text)
-                names |= names_in(words)
+        for text in (each.text for each in self.program.source.statements):
+            if text.startswith("common"):
+                names |= set(re.findall(r"/(\w+)/", text))
+            elif self.dialect.flang and "external" in text:
+                names |= names_in(text.removeprefix("external"))
+            elif self.dialect.flang:
+                names |= set(re.findall(r"(?:call|subroutine|function|\b)([sdcz][a-z2]+)\(", text))
         return names
 
     @cached_property

@@ -152,7 +152,9 @@ def draft(winner: Candidate[Node], inputs: NamedInputs, pins: Pins | None, taken
     strides = [each for found in inputs.measured.values() for each in found]
     types = list(pins.types())
     conditions += [guards.equal(a, b) for a, b in inputs.equal] + [at_least(each, 1) for each in strides]
-    conditions += [at_least(each, 0) for _, margins in types for each in margins]
+    used = {each.name for each in winner.function.arguments}
+    touched = used if _is_box(winner) else set()
+    conditions += [at_least(each, 0) for path, _, margins in types if path not in touched for each in margins]
     for layout in map(inputs.layouts.__getitem__, inputs.measured):
         conditions += [at_least(layout.extent(axis), 1) for axis in range(len(layout.lowers))]
     conditions = list(guards.flattened(conditions))
@@ -163,13 +165,12 @@ def draft(winner: Candidate[Node], inputs: NamedInputs, pins: Pins | None, taken
 
     facts: list[Polynomial] = []
     plain = guards.stages(filter(is_plain, conditions), facts)
-    others = guards.stages([x for x in conditions if not is_plain(x)], facts, [test for test, _ in types])
+    others = guards.stages([x for x in conditions if not is_plain(x)], facts, [test for _, test, _ in types])
     lasting = [each for each in facts if RISKY not in guards.spelled(Bound(each)).text]
     language, _, work = (
         _printed(winner, inputs, lasting, taken) if any("if (" in x for x in work) else (language, [], work)
     )
     work, measuring = _forwarded(work, language.addressed), inputs.measuring()
-    used = {each.name for each in winner.function.arguments}
     fits = _fits(
         inputs, " ".join([*work, *measuring, *(x.text for each in plain + others for x in each)]), used
     )

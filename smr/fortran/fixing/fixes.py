@@ -150,7 +150,8 @@ class Fixer:
         before = [_WHY_MENTIONED] * bool(mentions) + list(map(naming.spelled, mentions))
         before += [f"! {COMMENT}", *map(naming.spelled, ["block", *indented(body)])]
         growth = {
-            x.spelling: max(len(x.expansion) - len(x.spelling), 0) + _ROOM_FOR_A_MACRO
+            x.spelling: max(len(x.expansion) - len(x.spelling), 0)
+            + _ROOM_FOR_A_MACRO * place.file.dialect.fixed
             for x in macros.values()
         }
         style = replace(Style.around(place.file, nodes[0]), growth=growth)

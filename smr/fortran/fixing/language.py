@@ -104,7 +104,7 @@ class NamedFortran:
         return operations.comparison(predicate, left, right, type_)
 
     def operation(self, op: str, operands: list[Text], source: str, target: str, exact: bool) -> Text:
-        return operations.operation(op, operands, source, target, exact, self._inputs.has_sure_types)
+        return operations.operation(op, operands, source, target, self._inputs.has_sure_types)
 
     def conjunction(self, conditions: list[Any]) -> Text:
         return All(tuple(conditions))

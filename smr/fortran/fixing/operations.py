@@ -104,14 +104,14 @@ def selection(condition: Condition, then: Any, otherwise: Any, type_: str) -> Te
     return opaque(called("~merge", *sides, spelled(condition), is_typed=True), 64)
 
 
-def operation(op: str, operands: list[Any], source: str, target: str, exact: bool, is_sure: bool) -> Text:
+def operation(op: str, operands: list[Any], source: str, target: str, is_sure: bool) -> Text:
     """With `is_sure`, no build can make a real operand complex, or the reverse."""
     if op == "arith.select":
         return selection(operands[0], operands[1], operands[2], target)
     if source == "i1":
         return _logical(op, operands, target)
     if isinstance(operands[0], Polynomial):
-        return _integer(op, operands, target, exact)
+        return _integer(op, operands, target)
     return _real(op, operands, source, target, is_sure)
 
 
@@ -136,8 +136,8 @@ def _logical(op: str, operands: list[Any], target: str) -> Text:
     raise Unsupported(f"'{op}' cannot be written in Fortran")
 
 
-def _integer(op: str, operands: list[Polynomial], target: str, exact: bool) -> Text:
-    """A value that is narrowed fits: either the guard says so, or the program would overflow."""
+def _integer(op: str, operands: list[Polynomial], target: str) -> Text:
+    """Nothing wraps in Fortran. A value that is narrowed fits, by the guard or by the language's rules."""
     match op.removeprefix("arith."), operands:
         case "index_cast" | "extsi", [only]:
             return only
@@ -149,11 +149,11 @@ def _integer(op: str, operands: list[Polynomial], target: str, exact: bool) -> T
             )
         case "sitofp", [only]:
             return converted(whole(only), target)
-        case "addi", [a, b] if exact:
+        case "addi", [a, b]:
             return a + b
-        case "subi", [a, b] if exact:
+        case "subi", [a, b]:
             return a - b
-        case "muli", [a, b] if exact:
+        case "muli", [a, b]:
             return a * b
         case "maxsi" | "minsi" as name, _:
             return opaque(called(f"~{name[:3]}", *map(typed_whole, operands), is_typed=True), 64)

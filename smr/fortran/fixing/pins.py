@@ -155,15 +155,15 @@ class Pins:
         difference = infix(Term(name), "-", number(value, type_), SUM) if value else name
         return Term(f"~abs({difference}) <= 0", COMPARISON)
 
-    def types(self) -> Iterator[tuple[Term, list[Polynomial]]]:
-        """For what the preprocessor could give another type. A test needs its margins not to be negative."""
+    def types(self) -> Iterator[tuple[str, Term, list[Polynomial]]]:
+        """For what the preprocessor could give another type. No margin of a test may be negative."""
         inputs = self._inputs
         for path, type_ in inputs.types.items():
             if not is_integer(type_) and inputs.doubt(path) > Doubt.KIND:
                 function = f"@is_{'complex' if is_complex(type_) else 'real'}{width(part_of(type_))}"
                 if layout := inputs.layouts.get(path):
-                    yield called(function, layout.element(Polynomial())), layout.margins(Polynomial())
+                    yield path, called(function, layout.element(Polynomial())), layout.margins(Polynomial())
                 elif inputs.symbol(path).bounds:
-                    yield Term(f"~kind({path}) == {kind_name(type_)}", COMPARISON), []
+                    yield path, Term(f"~kind({path}) == {kind_name(type_)}", COMPARISON), []
                 else:
-                    yield called(function, path), []
+                    yield path, called(function, path), []

@@ -1,10 +1,12 @@
 """Finds for each nest the plan that reads best, among those that call what smr-cc would."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 
+from pgc.source import SourceError
 from smr.fortran.fixing.compilation import Compilation
 from smr.fortran.fixing.doubts import Doubts
 from smr.fortran.fixing.drafting import Draft, draft
@@ -12,13 +14,23 @@ from smr.fortran.fixing.lifting import READINGS, NamedInputs, Reading, Relifted,
 from smr.fortran.fixing.macros import Macros
 from smr.fortran.fixing.pins import Pins
 from smr.fortran.program import Lifted
-from smr.fortran.source import Unreadable
 from smr.fortran.structure import Node
 from smr.ir.nodes import Unsupported
 from smr.mlir.plugin import new_context, quoted
 from smr.rules.pfa import Automaton
 from smr.search import Candidate, Match, Nest, search
 from smr.sites import Site
+
+
+def _reason(error: Exception) -> str:
+    """A fault of ours costs only its nest."""
+    if isinstance(error, Unsupported | SourceError):
+        return error.message if isinstance(error, SourceError) else str(error)
+    if isinstance(error, RecursionError | OSError):
+        return "it is nested too deeply" if isinstance(error, RecursionError) else "a file cannot be read"
+    if os.environ.get("SMR_STRICT"):
+        raise error
+    return f"SMR has an internal error: {error!r}"
 
 
 @dataclass(eq=False)
@@ -44,11 +56,8 @@ class Attempt:
     def noting_obstacles(self) -> Iterator[None]:
         try:
             yield
-        except (Unsupported, Unreadable, RecursionError) as reason:
-            text = reason.message if isinstance(reason, Unreadable) else str(reason)
-            self.obstacle = self.obstacle or (
-                "it is nested too deeply" if isinstance(reason, RecursionError) else text
-            )
+        except Exception as error:
+            self.obstacle = self.obstacle or _reason(error)
 
     def restore_macros(self) -> None:
         macros = Macros(self.compilation)
@@ -63,10 +72,11 @@ def _deepest(matches: Sequence[Match]) -> list[int]:
     return sorted((match.depth for match in matches if match.replaced), reverse=True)
 
 
-def _merit(winner: Candidate[Node], model: Candidate[Node]) -> int:
+def _merit(winner: Candidate[Node], attempt: Attempt) -> int:
     """At 2 it is as good as the model, and at 0 it would not pay. Only the main idioms must be the same."""
+    model = attempt.model
     found, wanted = _deepest(winner.matches), _deepest(model.matches)
-    main = wanted.count(wanted[0])
+    main = max(wanted.count(wanted[0]), len(attempt.first.library_depths))
     if found[:main] < wanted[:main]:
         return 0
     return 2 if winner.weight >= model.weight or (wanted[0] > 1 and len(found) >= len(wanted)) else 1
@@ -79,8 +89,8 @@ def _winners(
     for attempt in attempts:
         try:
             lifted[attempt.first.nodes[0]] = attempt, attempt.lift(reading)
-        except Unsupported as reason:
-            refuse(attempt, str(reason))
+        except Exception as error:
+            refuse(attempt, _reason(error))
 
     def nest(run: Sequence[Node]) -> Nest:
         return Nest(lifted[run[0]][1].block, program.link_name(run[0]))
@@ -101,12 +111,12 @@ def plan(attempts: list[Attempt], automaton: Automaton, *, fixes: bool) -> None:
         if not (pending := [each for each in attempts if merits[each] < 2]):
             break
         for attempt, winner, lifted in _winners(pending, reading, automaton, reasons.__setitem__):
-            if (merit := _merit(winner, attempt.model)) <= merits[attempt]:
+            if (merit := _merit(winner, attempt)) <= merits[attempt]:
                 continue
             try:
                 attempt.draft = _draft(attempt, winner, lifted, fixes=fixes)
-            except Unsupported as reason:
-                reasons.setdefault(attempt, str(reason))
+            except Exception as error:
+                reasons.setdefault(attempt, _reason(error))
             else:
                 merits[attempt], attempt.winner, attempt.inputs = merit, winner, lifted.inputs
     for attempt in (each for each in attempts if each.draft is None):

@@ -24,9 +24,11 @@ _PURPOSE = (
     "! Added by smr fix, for the BLAS calls in this file. Arguments are class(*), so that a call compiles "
     "for any kind; its guard skips it for a wrong one. An array is passed as its first element."
 )
+# flang warns about iso_fortran_env under -fdefault-real-8.
 _IMPORTS = (
-    "use, intrinsic :: iso_c_binding",
-    "use, intrinsic :: iso_fortran_env, only: int8, int16, int32, int64, real32, real64",
+    "use, intrinsic :: iso_c_binding, only: c_int, c_intptr_t, c_loc, c_null_ptr, c_ptr, "
+    "int8 => c_int8_t, int16 => c_int16_t, int32 => c_int32_t, int64 => c_int64_t, "
+    "real32 => c_float, real64 => c_double"
 )
 _OF_NEXT_UNIT = re.compile(r"(?:\s*!|[cC*])(?:[>!|] |>$|.*smr:)")
 
@@ -94,7 +96,7 @@ class Support:
             contains = next(x for x in self._compilation.program.statements(module) if x.text == "contains")
             additions = (contains.location.line, declarations), (module.last.location.line, procedures)
             return tuple(self._insertion(line, lines) for line, lines in additions if lines)
-        opening = [_PURPOSE, f"module {self.name}", *indented([*_IMPORTS, "implicit none"])]
+        opening = [_PURPOSE, f"module {self.name}", *indented([_IMPORTS, "implicit none"])]
         lines = [*opening, "", *declarations, "contains", "", *procedures, f"end module {self.name}", ""]
         return (self._insertion(self._top(), lines),)
 
