@@ -41,7 +41,8 @@ def _attributes(text: str) -> set[str]:
 
 
 def _shapes(text: str) -> str:
-    return re.sub(r"^.*?(?=dimension\(|::)", "", text)
+    """A declaration without its type. If there is no `::`, the first name goes too."""
+    return re.sub(r"^.*?(?=dimension\(|::)|^(?:(?:real|complex|integer)\(.*?\))?[\w*]*", "", text, count=1)
 
 
 def _declarations(node: Node) -> Iterator[Statement]:

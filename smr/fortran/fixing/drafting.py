@@ -9,7 +9,7 @@ from smr.fortran.fixing import guards
 from smr.fortran.fixing.blas import Wrapper
 from smr.fortran.fixing.doubts import Doubt
 from smr.fortran.fixing.guards import FLAG, Apart, Bound, Condition, Scan, Step, at_least
-from smr.fortran.fixing.language import NamedFortran, NamedPrinter
+from smr.fortran.fixing.language import CallPrinter, NamedFortran, NamedPrinter
 from smr.fortran.fixing.lifting import NamedInputs
 from smr.fortran.fixing.operations import value
 from smr.fortran.fixing.pins import Pins
@@ -46,11 +46,15 @@ class Draft:
 
 
 def _printed(
-    winner: Candidate[Node], inputs: NamedInputs, facts: list[Polynomial], taken: set[str]
+    winner: Candidate[Node],
+    inputs: NamedInputs,
+    facts: list[Polynomial],
+    taken: set[str],
+    kind: type[NamedPrinter] = NamedPrinter,
 ) -> tuple[NamedFortran, list[Condition], list[str]]:
     written = {base_of(place).name for place in writes(winner.form.body)}
     language = NamedFortran(inputs, written, facts, _is_box(winner), taken)
-    printer = NamedPrinter(language)
+    printer = kind(language)
     assert winner.plan
     for argument, variable in zip(
         winner.plan.regions[0].blocks[0].arguments, winner.function.arguments, strict=True
@@ -146,7 +150,7 @@ def _is_narrow(inputs: NamedInputs, name: str) -> bool:
 
 def draft(winner: Candidate[Node], inputs: NamedInputs, pins: Pins | None, taken: set[str]) -> Draft:
     """Without pins, only its calls count. `taken` are the names that cannot be given an interface."""
-    language, conditions, work = _printed(winner, inputs, [], taken)
+    language, conditions, work = _printed(winner, inputs, [], taken, NamedPrinter if pins else CallPrinter)
     if pins is None:
         return Draft([], [], _forwarded(work, language.addressed), {}, language.wrappers)
     strides = [each for found in inputs.measured.values() for each in found]

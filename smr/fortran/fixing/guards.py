@@ -102,8 +102,7 @@ def relation(value: Polynomial, operator: str = ">=") -> Term:
         left += constant
     else:
         right -= constant
-    limit = Term(LIMIT) if right.constant == LARGEST else whole(right, wide=True)
-    return infix(whole(left, wide=True), operator, limit, COMPARISON)
+    return infix(whole(left, wide=True), operator, whole(right, wide=True), COMPARISON)
 
 
 def spelled(condition: Condition) -> Term:
@@ -175,13 +174,13 @@ def _joined(conditions: list[Condition]) -> list[Term]:
         if isinstance(each, Bound) and Bound(-each.value) in conditions:
             tests += [relation(each.value, "==")] * (-each.value not in seen)
             seen.add(each.value)
-        elif isinstance(each, Bound) and each.value.terms.get(()) == LARGEST:
+        elif isinstance(each, Bound) and abs(each.value.terms.get((), 0) - LARGEST) < 1 << 16:
             large.append(-each.value + LARGEST)
         else:
             tests.append(spelled(each))
     if large[1:]:
         return [*tests, Term(f"{called('~max', *map(typed_whole, large))} <= {LIMIT}", COMPARISON)]
-    return [*tests, *(relation(-each + LARGEST) for each in large)]
+    return [*tests, *(Term(f"{whole(each, wide=True)} <= {LIMIT}", COMPARISON) for each in large)]
 
 
 def _grouped(conditions: list[Apart]) -> Iterator[Term]:

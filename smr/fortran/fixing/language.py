@@ -101,7 +101,7 @@ class NamedFortran:
         return Polynomial.of(int(value)) if is_integer(type_) else number(value, type_)
 
     def comparison(self, predicate: str, left: Text, right: Text, type_: str) -> Text:
-        return operations.comparison(predicate, left, right, type_)
+        return operations.comparison(predicate, left, right, type_, self._inputs.has_sure_types)
 
     def operation(self, op: str, operands: list[Text], source: str, target: str, exact: bool) -> Text:
         return operations.operation(op, operands, source, target, self._inputs.has_sure_types)
@@ -335,3 +335,13 @@ class NamedPrinter(Printer[Any]):
 
     def _test(self, op: ir.Operation, view: View[Any]) -> Any:
         return self._fortran.is_injective(view) if op.name == "smr.injective" else super()._test(op, view)
+
+
+class CallPrinter(NamedPrinter):
+    """For a scan, which shows no guard and no fallback."""
+
+    def _guarded(self, op: ir.Operation) -> tuple[list[Any], list[str]]:
+        return [], self._block([each.operation for each in op.regions[0].blocks[0].operations])
+
+    def _test(self, op: ir.Operation, view: View[Any]) -> Any:
+        return TRUE

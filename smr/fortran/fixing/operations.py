@@ -62,7 +62,7 @@ def value(text: Term, type_: str) -> Text:
     return opaque(text, width(type_)) if is_integer(type_) and type_ != "i1" else text
 
 
-def comparison(predicate: str, left: Any, right: Any, type_: str) -> Condition:
+def comparison(predicate: str, left: Any, right: Any, type_: str, is_sure: bool = True) -> Condition:
     if isinstance(left, Polynomial):
         match predicate:
             case "sge" | "sgt":
@@ -84,6 +84,11 @@ def comparison(predicate: str, left: Any, right: Any, type_: str) -> Condition:
         return infix(left, "<=", Term(f"~huge(0.0_{kind_name(type_)})"), COMPARISON)
     if right.constant is not None and abs(right.constant) < 1 << 24 and right.constant % 1 == 0:
         right = whole(Polynomial.of(int(right.constant)))
+    if predicate in ("oeq", "une"):
+        # The same, without the warning.
+        a, b = (each if is_sure else typed(each, type_) for each in (left, right))
+        both = infix(infix(a, "<=", b, COMPARISON), ".and.", infix(a, ">=", b, COMPARISON), AND)
+        return both if predicate == "oeq" else Term(f".not. ({both})", NOT)
     return infix(left, _REAL_PREDICATES[predicate], right, COMPARISON)
 
 

@@ -159,7 +159,7 @@ def whole(value: Polynomial, *, wide: bool = False) -> Term:
         if len(terms) == len(parts) == 1 and factor > 0:
             return parts[0]
         sign = "-" * (factor < 0) if not text else " - " if factor < 0 else " + "
-        text += sign + " * ".join(each.at(POWER) for each in parts)
+        text += sign + " * ".join(each.at(POWER if sign or parts[1:] else SUM) for each in parts)
         level = SUM if sign else PRODUCT
     return Term(text or "0", level)
 
@@ -168,9 +168,14 @@ def typed_whole(value: Polynomial) -> Term:
     """With 64 bits, whatever the user's kinds."""
     if (constant := resolved(value).constant) is not None:
         return Term(f"{constant}_@int64", SUM if constant < 0 else PRIMARY, True)
-    term = whole(value)
-    has_counter = any(each.is_typed and each.bits == 64 for each in atoms(value))
-    return term if has_counter else converted(term, "i64")
+    term = whole(value, wide=True)
+    # Either of these gives the whole sum its kind.
+    is_sure = any(each.is_typed and each.bits == 64 for each in atoms(value)) or (
+        term.level < PRIMARY
+        and not any(each.bits > 32 for each in atoms(value))
+        and len(resolved(value).terms) > 1
+    )
+    return term if is_sure else converted(term, "i64")
 
 
 def opaque(term: Term, bits: int) -> Polynomial:
