@@ -82,6 +82,9 @@ def _calls(attempt: Attempt, span: Span) -> tuple[str, ...]:
         if draft := attempt.draft:
             words = compilation.file_at(span.start.file).words(span.start.line, span.end.line)
             naming = Naming(compilation, attempt.nodes[0], words, attempt.macros.by_name, draft.calls)
-            return tuple(dict.fromkeys(map(naming.spelled, draft.calls)))
+            # A replacement that is kept as text has no name but its rule's.
+            rule = attempt.model.matches[0].rule
+            texts = (re.sub(r"(?i)smr_text_\w+", lambda _: rule, naming.spelled(x)) for x in draft.calls)
+            return tuple(dict.fromkeys(texts))
     symbols = re.findall(r"func\.call @(\w+)", str(attempt.model.plan))
     return tuple(dict.fromkeys(f"call {fortran_name(each)}(...)" for each in symbols))

@@ -43,7 +43,8 @@ _ROUTINES = {
 _ROW_MAJOR, _COLUMN_MAJOR = 101, 102
 _LETTERS = {111: "N", 112: "T", 113: "C", 121: "U", 122: "L", 131: "N", 132: "U", 141: "L", 142: "R"}
 _OPPOSITES = {111: 112, 112: 111, 121: 122, 122: 121, 141: 142, 142: 141}
-_OPTIONS = ("trans", "transa", "transb", "uplo", "diag", "side")
+# With the tens of their codes.
+_OPTIONS = {"trans": 11, "transa": 11, "transb": 11, "uplo": 12, "diag": 13, "side": 14}
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,7 @@ class Argument:
     constant: int | None = None
     is_written: bool = False
     """Whether it is in memory that the plan may write."""
+    pointee: str = ""
 
 
 @dataclass(frozen=True)
@@ -157,6 +159,26 @@ def _by_columns(given: dict[str, Argument], translation: str | None) -> dict[str
     if not all(code in _LETTERS for code in codes.values()):
         return None
     return result | {name: Argument(f"'{_LETTERS[code]}'", LETTER) for name, code in codes.items()}
+
+
+def as_cblas(symbol: str, arguments: Sequence[Argument]) -> tuple[str, Sequence[Argument]]:
+    """The same call, if it is one of Fortran's BLAS. Any other is returned as it is."""
+    twin = f"cblas_{symbol.removesuffix('_')}"
+    signature = _signature(twin) if symbol.endswith("_") else None
+    if not signature or len(arguments) < len(signature[1]) or signature[0][1:] in ("dotu", "dotc"):
+        return symbol, arguments
+    result = [Argument(str(_COLUMN_MAJOR), "i32", _COLUMN_MAJOR)] * (signature[2] != "")
+    for name, each in zip(signature[1], arguments, strict=False):
+        if name in _OPTIONS:
+            letter = chr(each.constant or 0).upper()
+            codes = (x for x, own in _LETTERS.items() if own == letter and x // 10 == _OPTIONS[name])
+            if (code := next(codes, None)) is None:
+                return symbol, arguments
+            result.append(Argument(str(code), "i32", code))
+        else:
+            is_array = name in ("a", "b", "x", "y") or name.endswith("*")
+            result.append(each if is_array or is_complex(each.pointee) else Argument(each.text, each.pointee))
+    return twin, result
 
 
 def translated(

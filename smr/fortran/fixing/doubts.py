@@ -72,6 +72,16 @@ class Doubts:
         hidden = self.conditional(nest.unit.head, nest.unit.last)
         self.read_elsewhere = set().union(*map(mentions, hidden), *map(names_in, self._macro_texts()))
         """The names that another build might read after the nest."""
+        if self._may_include_more(hidden):
+            self.read_elsewhere.update(*map(mentions, compilation.program.statements(nest.unit)))
+
+    def _may_include_more(self, hidden: list[Statement]) -> bool:
+        file, unit = self._compilation.file, self._nest.unit
+        own = set(file.branches.get(self._nest.head.location.line, ()))
+        lines = (n for n in file.directives if unit.head.location.line < n < unit.last.location.line)
+        return any(each.text == "include''" for each in hidden) or any(
+            "include" in file.lines[n] and not own.issuperset(file.branches[n]) for n in lines
+        )
 
     def conditional(self, first: Statement, last: Statement) -> list[Statement]:
         """The statements in a range that are under an `#if` which the nest is not under."""

@@ -7,6 +7,7 @@ from itertools import chain
 from smr.fortran.declarations import names_in
 from smr.fortran.fixing import guards
 from smr.fortran.fixing.blas import Wrapper
+from smr.fortran.fixing.calls import Calls
 from smr.fortran.fixing.doubts import Doubt
 from smr.fortran.fixing.guards import FLAG, Apart, Bound, Condition, Scan, Step, at_least
 from smr.fortran.fixing.language import CallPrinter, NamedFortran, NamedPrinter
@@ -53,7 +54,7 @@ def _printed(
     kind: type[NamedPrinter] = NamedPrinter,
 ) -> tuple[NamedFortran, list[Condition], list[str]]:
     written = {base_of(place).name for place in writes(winner.form.body)}
-    language = NamedFortran(inputs, written, facts, _is_box(winner), taken)
+    language = NamedFortran(inputs, Calls(written, taken), facts, _is_box(winner))
     printer = kind(language)
     assert winner.plan
     for argument, variable in zip(
@@ -86,7 +87,10 @@ def _forwarded(lines: list[str], addressed: set[str]) -> list[str]:
         pattern = re.compile(rf"\??{temporary}\b")
         first, *users = (n for n, line in enumerate(lines) for _ in pattern.findall(line))
         target, _, source = lines[first].lstrip("\t").partition(" = ")
-        if target.lstrip(RISKY) != temporary or temporary in addressed or not users:
+        if target.lstrip(RISKY) != temporary or temporary in addressed:
+            continue
+        if not users:
+            lines = lines if "@call_" in source else [*lines[:first], *lines[first + 1 :]]
             continue
         margin = lines[first][: lines[first].index(target)]
         is_argument = all(re.match(rf"\t*call @blas_.*[( ]{temporary}[,)]", lines[n]) for n in users)
@@ -152,7 +156,7 @@ def draft(winner: Candidate[Node], inputs: NamedInputs, pins: Pins | None, taken
     """Without pins, only its calls count. `taken` are the names that cannot be given an interface."""
     language, conditions, work = _printed(winner, inputs, [], taken, NamedPrinter if pins else CallPrinter)
     if pins is None:
-        return Draft([], [], _forwarded(work, language.addressed), {}, language.wrappers)
+        return Draft([], [], _forwarded(work, language.calls.addressed), {}, language.calls.wrappers)
     strides = [each for found in inputs.measured.values() for each in found]
     types = list(pins.types())
     conditions += [guards.equal(a, b) for a, b in inputs.equal] + [at_least(each, 1) for each in strides]
@@ -174,7 +178,7 @@ def draft(winner: Candidate[Node], inputs: NamedInputs, pins: Pins | None, taken
     language, _, work = (
         _printed(winner, inputs, lasting, taken) if any("if (" in x for x in work) else (language, [], work)
     )
-    work, measuring = _forwarded(work, language.addressed), inputs.measuring()
+    work, measuring = _forwarded(work, language.calls.addressed), inputs.measuring()
     fits = _fits(
         inputs, " ".join([*work, *measuring, *(x.text for each in plain + others for x in each)]), used
     )
@@ -187,4 +191,4 @@ def draft(winner: Candidate[Node], inputs: NamedInputs, pins: Pins | None, taken
         **dict.fromkeys(map(str, strides), declared_type("index")),
         **language.variables,
     }
-    return Draft(inputs.preparation, steps, work, variables, language.wrappers)
+    return Draft(inputs.preparation, steps, work, variables, language.calls.wrappers)
