@@ -250,6 +250,7 @@ def test_other_bytes_stay_and_a_later_loop_shares_the_module(folder):
         assert head in fixed and fixed.endswith(tail) and fixed[:1] == text[:1].replace(b"s", b"!")
         assert b"    " + nest.replace(b"\n", b"\n    ") in fixed
         assert fixed.count(b"\r\n") == fixed.count(b"\n") * (b"\r" in text)
+    run("gfortran", "-fsyntax-only", "latin.f90", cwd=folder.after)  # It leaves a .mod file behind.
     for path in (folder.before / "latin.f90", folder.after / "latin.f90"):
         body = b"  y(1) = dot_product(x, y)\n  y = y - x * y(1) / 7\n  x = y\nend subroutine\nreal"
         path.write_bytes(path.read_bytes().replace(b"end subroutine\nreal", body))

@@ -111,8 +111,8 @@ class Fixer:
                 edits[attempt] = self._edit(attempt, twins.get(attempt, attempt), support.name)
         for attempt in edits:
             with attempt.noting_obstacles():
-                shared = support.edits(self._imported, self._wrappers.values())
-                return {each: Fix((edit,), shared) for each, edit in edits.items()}
+                fixes = support.fixes(list(edits.values()), self._imported, self._wrappers.values())
+                return dict(zip(edits, fixes, strict=True))
         return {}
 
     def _edit(self, attempt: Attempt, twin: Attempt, module: str) -> Edit:

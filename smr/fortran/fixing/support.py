@@ -3,13 +3,14 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cache
 from importlib.resources import files
 from itertools import product
 from pathlib import Path
 
-from smr.findings import Edit
+from smr.findings import Edit, Fix
 from smr.fortran.declarations import names_in
 from smr.fortran.fixing.blas import Wrapper
 from smr.fortran.fixing.compilation import Compilation
@@ -58,6 +59,7 @@ class Support:
         stem = stem.lstrip("0123456789_")[:24].rstrip("_").removesuffix("smr") or "file"
         digest = hashlib.sha256(self._file.data).hexdigest()[:8]
         self.name = self._module.name if self._module else f"{stem}_blas_{digest}"
+        """Until `fixes` gives it its last one, which is as long."""
 
     def _is_own(self, unit: Node) -> bool:
         return bool(
@@ -68,8 +70,28 @@ class Support:
             and not self._file.branches[unit.head.location.line]
         )
 
-    def edits(self, names: Iterable[str], wrappers: Iterable[Wrapper]) -> tuple[Edit, ...]:
-        """For the helpers among these names, and for all that they use."""
+    def fixes(self, edits: Sequence[Edit], names: Iterable[str], wrappers: Iterable[Wrapper]) -> list[Fix]:
+        """Adds the helpers among these names, and all that they use.
+
+        The module's name changes with its contents, because a compiler would prefer an old .mod file.
+        """
+        additions = self._additions(names, wrappers)
+        if not additions:
+            return [Fix((each,)) for each in edits]
+        digest = hashlib.sha256(b"".join(each.text for each in additions) + self._file.data).hexdigest()
+        old, new = re.compile(self.name.encode(), re.IGNORECASE), f"{self.name[:-8]}{digest[:8]}".encode()
+
+        def spelled(name: re.Match[bytes]) -> bytes:
+            return new.upper() if name[0].isupper() else new
+
+        def renamed(edit: Edit) -> Edit:
+            return replace(edit, text=old.sub(spelled, edit.text))
+
+        uses = (Edit(*each.span(), spelled(each)) for each in old.finditer(self._file.data))
+        shared = (*map(renamed, additions), *uses)
+        return [Fix((renamed(each),), shared) for each in edits]
+
+    def _additions(self, names: Iterable[str], wrappers: Iterable[Wrapper]) -> tuple[Edit, ...]:
         parts = {
             each.name: each.lines() for each in sorted(wrappers, key=lambda each: each.name)
         } | _helpers()
