@@ -131,7 +131,7 @@ def test_a_fix_stays_right_in_other_builds(folder):
         #ifdef TRACE
           call showi(int(j, 4))
         #endif
-          do i = 1, 90
+          do concurrent (i = 1:n + 40)
             v(i) = v(i) + 0.1 * u(i)
           end do
           call shows([real(y, 4), real(v, 4)], int(ROWS + 90, 4))
@@ -153,7 +153,7 @@ def test_a_fix_stays_right_in_other_builds(folder):
     assert folder.compare(names, *other_sizes, *STRICT, "-std=f2008") == {"dgemv", "saxpy"}
     assert folder.compare(names, *flags(WP=16), "-fdefault-real-8") == set()
     assert folder.compare(names, *flags(FAMILY="complex")) == {"saxpy"}
-    assert folder.compare(names, *flags(WP=4), "-fdefault-integer-8") == {"saxpy"}
+    assert folder.compare(names, *flags(WP=4), "-fdefault-integer-8") == set()
 
 
 def test_a_fix_is_right_with_and_without_openmp(folder):

@@ -147,7 +147,7 @@ def _fits(inputs: NamedInputs, text: str, used: set[str]) -> list[Term]:
 
 
 def _is_narrow(inputs: NamedInputs, name: str) -> bool:
-    symbol = inputs.declared(name)
+    symbol = inputs.meaning(name).symbol
     type_ = symbol.type or (symbol.owner and symbol.owner.implicit_type(name))
     return type_ == "i32" and not symbol.bounds and abs(symbol.value or 0) < LARGEST
 

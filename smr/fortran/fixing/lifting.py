@@ -22,7 +22,7 @@ from smr.fortran.openmp import lift_region
 from smr.fortran.program import Lifted, Program
 from smr.fortran.sections import ONE, ORIGIN, Array, Dimension, packed
 from smr.fortran.structure import Node
-from smr.fortran.symbols import Scope, Symbol
+from smr.fortran.symbols import Scope, Symbol, type_of
 from smr.ir.expressions import cast, integer, is_integer, width
 from smr.ir.nodes import Block, Element, Expression, Load, Unsupported, Variable
 from smr.ir.polynomial import Polynomial
@@ -86,14 +86,16 @@ class NamedInputs(Inputs):
     def _spelled(self, text: str) -> str:
         return _INQUIRY.sub("~", text.lower())
 
-    def symbol(self, path: str) -> Symbol:
-        symbol = super().symbol(path)
+    def declared(self, name: str) -> Symbol:
+        """Every use of a named constant comes here, also inside a construct that has its own names."""
+        symbol = super().declared(name)
         if symbol.value is None:
             return symbol
-        if self._reading.folds or (path in self.macros and not self.macros[path].is_operand):
-            self.folded[path] = symbol.value
+        self.types[name] = str(type_of(symbol, name))
+        if self._reading.folds or (name in self.macros and not self.macros[name].is_operand):
+            self.folded[name] = symbol.value
             return symbol
-        return self._symbols.setdefault(path, replace(symbol, value=None))
+        return self._symbols.setdefault(name, replace(symbol, value=None))
 
     def number_type(self, path: str) -> str:
         self.types[path] = super().number_type(path)
@@ -243,6 +245,14 @@ class NamedInputs(Inputs):
         return statements
 
 
+class _Lifter(Inliner):
+    def private_copy(self, name: str) -> Load:
+        """It has the type of the variable that it copies, which is thereby noted."""
+        if name not in self._names.hidden and not self._depth:
+            self._inputs.number_type(name)
+        return super().private_copy(name)
+
+
 @dataclass(frozen=True)
 class Relifted:
     block: Block
@@ -263,6 +273,6 @@ def lift_again(
         return found
 
     is_region = bool(texts[0].opening)
-    lifter = Inliner(names, program._scopes, noted, None if nodes[1:] or is_region else nodes[0])
+    lifter = _Lifter(names, program._scopes, noted, None if nodes[1:] or is_region else nodes[0])
     block = lift_region(lifter, names, nodes, True) if is_region else lifter.block(nodes)
     return Relifted(block, names, helpers)

@@ -151,7 +151,7 @@ class Pins:
     def _has_value(self, name: str, value: complex) -> Term:
         if isinstance(value, int):
             return Term(f"{name} == {value}{'_@int64' * (abs(value) >= 1 << 31)}", COMPARISON)
-        type_ = str(type_of(self._inputs.declared(name), name))
+        type_ = str(type_of(self._inputs.meaning(name).symbol, name))
         difference = infix(Term(name), "-", number(value, type_), SUM) if value else name
         return Term(f"~abs({difference}) <= 0", COMPARISON)
 
