@@ -65,13 +65,13 @@ class FortranNests(Program):
         written = WrittenStatement(node.head, dialect.fixed, dialect.line_length)
         try:
             inputs = Inputs(
-                self._scopes.around(node),
+                self.scopes.around(node),
                 cache(partial(meanings.meaning, node)),
                 partial(meanings.is_intrinsic, node),
                 set(filter(None, map(target, self.statements(node)))),
                 strided=False,
             )
-            lifter = TolerantLifter(inputs, self._scopes, self._helpers, reading, written, self._is_built_in)
+            lifter = TolerantLifter(inputs, self.scopes, self.helpers, reading, written, self._is_built_in)
             reading.block = lifter.block([node])
         except (Unsupported, Unreadable) as reason:
             reading.obstruct(reason.message if isinstance(reason, Unreadable) else str(reason), None)

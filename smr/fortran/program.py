@@ -50,8 +50,8 @@ class Program:
         """`is_built_in` says whether the compiler has an intrinsic procedure of some name."""
         self.source, self._is_built_in = source, cache(is_built_in)
         self.units = program_units(source.statements)
-        self._scopes = Scopes(self.units, source.dialect)
-        self._meanings = Meanings(self._scopes, self.statements)
+        self.scopes = Scopes(self.units, source.dialect)
+        self._meanings = Meanings(self.scopes, self.statements)
         self._positions = {statement: at for at, statement in enumerate(source.statements)}
         self._obstacle = cache(self._obstacle_in)
         self._regions: dict[Node, list[Node]] = {}
@@ -113,7 +113,7 @@ class Program:
             return False
         with suppress(Unsupported, Unreadable):
             name, *components = outline(left).replace("()", "").split("%")
-            symbol = self._scopes.around(node).find(name)
+            symbol = self.scopes.around(node).find(name)
             for component in components:
                 symbol = (
                     symbol.type.components.get(component)
@@ -136,13 +136,13 @@ class Program:
         if not meanings.threads(unit).is_outside(run[0]):
             raise Unsupported("it is inside an OpenMP construct")
         inputs = Inputs(
-            self._scopes.around(run[0]),
+            self.scopes.around(run[0]),
             cache(partial(meanings.meaning, run[-1])),
             partial(meanings.is_intrinsic, run[0]),
             set(filter(None, map(target, texts))),
             strided=strided,
         )
-        lifter = Inliner(inputs, self._scopes, self._helpers, None if run[1:] or texts[0].opening else run[0])
+        lifter = Inliner(inputs, self.scopes, self.helpers, None if run[1:] or texts[0].opening else run[0])
         if texts[0].opening:
             is_complete = not meanings.threads(unit).is_enclosed(self.after(texts[-1]))
             block = lift_region(lifter, inputs, run, is_complete)
@@ -163,7 +163,7 @@ class Program:
             return "a name with 'smr_' might clash with those of a patch"
         return None
 
-    def _helpers(self, caller: Scope, name: str) -> list[Helper]:
+    def helpers(self, caller: Scope, name: str) -> list[Helper]:
         """Several, if the name is generic."""
         symbol = caller.find(name)
         if not symbol or not symbol.owner or "generic" not in symbol.attributes:
@@ -184,7 +184,7 @@ class Program:
             raise Unsupported(f"it calls '{name}'")
         try:
             check_only_simd(self.statements(node)[1:])
-            scope = self._scopes.inside(node)
+            scope = self.scopes.inside(node)
         except Unreadable as error:
             raise Unsupported(f"it calls '{name}', in which {error.message}") from None
         return Helper(node, scope, partial(self._meanings.symbol, node, scope))

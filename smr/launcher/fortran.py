@@ -34,7 +34,7 @@ def _forbidding_flag(command: Command) -> str:
     return _last(command, *_FORBIDS_REWRITING)
 
 
-def _is_preprocessed(command: Command, path: Path) -> bool:
+def is_preprocessed(command: Command, path: Path) -> bool:
     flag = _last(command, "-cpp", "-nocpp")
     return flag == "-cpp" if flag else path.suffix.startswith(".F") or path.suffix == ".fpp"
 
@@ -71,7 +71,7 @@ def read_fortran(command: Command, path: Path, flang: bool) -> Program:
     if flag := _forbidding_flag(command):
         raise LeftAlone(f"it is compiled with {flag}")
     dialect = _dialect(command, path, flang)
-    if not _is_preprocessed(command, path):
+    if not is_preprocessed(command, path):
         text = path.read_bytes()
     elif flang and dialect.fixed and dialect.line_length != 72:
         raise LeftAlone("flang's preprocessor writes lines of 72 columns, whatever it reads")

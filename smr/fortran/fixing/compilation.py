@@ -10,7 +10,7 @@ from smr.fortran.fixing.written import WrittenFile
 from smr.fortran.program import Program
 from smr.fortran.source import Statement
 from smr.launcher.arguments import Command
-from smr.launcher.fortran import _is_preprocessed, read_fortran
+from smr.launcher.fortran import is_preprocessed, read_fortran
 from smr.launcher.running import run_quietly
 from smr.project.modules import defined_routines
 
@@ -51,7 +51,7 @@ class Compilation:
     @cached_property
     def macros(self) -> dict[str, str]:
         """The text of each, joined to that of its definitions in branches that are not taken."""
-        if not _is_preprocessed(self.command, Path(self.source)):
+        if not is_preprocessed(self.command, Path(self.source)):
             return {}
         listing = run_quietly([*self.command.preprocessing(self.source, language=None), "-dM"])
         macros: dict[str, str] = {}

@@ -39,7 +39,7 @@ def _variables(
     names = {
         name
         for name in set().union(*map(mentions, own)) & inputs.types.keys()
-        if inputs.scope.find(name) is None and inputs.declared(name).owner is program._scopes.inside(unit)
+        if inputs.scope.find(name) is None and inputs.declared(name).owner is program.scopes.inside(unit)
     }
     for head in before if names else ():
         is_plain = re.match(r"call|read|print|write", action(head)) and "=" not in action(head)

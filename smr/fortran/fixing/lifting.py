@@ -269,10 +269,10 @@ def lift_again(
     names, helpers = inputs(first.inputs, set(filter(None, map(target, texts)))), list[Helper]()
 
     def noted(scope: Scope, name: str) -> list[Helper]:
-        helpers.extend(found := program._helpers(scope, name))
+        helpers.extend(found := program.helpers(scope, name))
         return found
 
     is_region = bool(texts[0].opening)
-    lifter = _Lifter(names, program._scopes, noted, None if nodes[1:] or is_region else nodes[0])
+    lifter = _Lifter(names, program.scopes, noted, None if nodes[1:] or is_region else nodes[0])
     block = lift_region(lifter, names, nodes, True) if is_region else lifter.block(nodes)
     return Relifted(block, names, helpers)
