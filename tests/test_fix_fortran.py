@@ -224,6 +224,59 @@ def test_labels_semicolons_and_names_that_are_in_the_way(folder):
     assert [line[72:] for line in lines if line[72:]] == ["ODD00010", "ODD00020"]
 
 
+def test_results_short_integers_and_names_of_other_builds(folder):
+    folder.add(
+        "results.F90",
+        """
+        real(8) function scaled(n, x, y)
+          integer(2) :: n
+          real(8) :: x(n), y(n)
+        #ifdef OTHER
+          real :: all
+        #endif
+          scaled = 0
+          do i = 1, n
+            scaled = scaled + x(i) * y(i)
+          end do
+          call showi(i)
+          y = y + scaled * x
+          call inner
+        contains
+          subroutine inner
+            kind = 2
+            call showi(kind)
+          end subroutine
+        end
+        real(8) :: x(99), y(99), scaled, s
+        call filld(x, 99, 1); call filld(y, 99, 2)
+        s = scaled(99_2, x, y)
+        call showd([s, y], 100)
+        end
+        """,
+    )
+    folder.fix()
+    assert folder.compare("results.F90", "-Wall", "-DOTHER", "-fmodule-private") == {"ddot", "daxpy"}
+    run(need("flang-22"), "-fsyntax-only", folder.after / "results.F90", cwd=folder.before)
+
+
+def test_a_file_that_is_compiled_twice_gets_no_module_unless_it_has_one(folder):
+    body = "subroutine NAME(x, y)\nreal(8) :: x(99), y(99)\ny = y + 2 * x\nend subroutine\n"
+    folder.add("twice.F90", body)
+    folder.add("kinds.f90", "module kinds\nend\n")
+    folder.add("user.F90", f"module user\nuse, non_intrinsic :: & ! why\n  kinds\ncontains\n{body}end\n")
+    entries = [
+        {"directory": str(folder.after), "file": name, "arguments": ["gfortran", flag, "-c", name]}
+        for name in ("twice.F90", "user.F90")
+        for flag in ("-DNAME=one", "-DNAME=two")
+    ]
+    entries.append({"directory": str(folder.after), "file": "kinds.f90", "command": "gfortran -c kinds.f90"})
+    folder.add("compile_commands.json", json.dumps(entries))
+    shutil.copytree(folder.before, folder.after)
+    assert "compiled more than once" in folder.smr("fix", options=["-p", "."], status=1).stderr
+    assert (folder.after / "twice.F90").read_text() == body
+    assert "daxpy" in (folder.after / "user.F90").read_text()
+
+
 AXPY = """\
 subroutine add(n, x, y) ! Größe
   real(8) :: x(n), y(n)
@@ -272,6 +325,15 @@ REFUSED = {
         "contains\nreal(8) function f(t)\nreal(8) :: t\nf = TWO * t\nend function"
     ),
     "the project has its own 'dcopy'": "y = x",
+    "a statement such as 'data' inside": "do i = 1, n\ndata q /3.0/\ny(i) = y(i) + 2 * x(i)\nend do",
+    "the rank of 's' depends": "#ifdef EACH\nreal(8) s(n)\n#else\nreal(8) s\n#endif\ny = y + s * x",
+    "may put it in another construct": (
+        "#ifdef MASK\nwhere (x > 0)\n#endif\ny = y + 2 * x\n#ifdef MASK\nend where\n#endif"
+    ),
+    "may put it under an OpenMP directive": (
+        "#ifdef THREADS\n!$omp parallel workshare\n#endif\nx = 1\ny = y + 2 * x\n"
+        "#ifdef THREADS\n!$omp end parallel workshare\n#endif"
+    ),
 }
 
 
@@ -279,9 +341,13 @@ def test_what_another_build_could_break_is_left_with_a_reason(folder):
     for number, body in enumerate(REFUSED.values()):
         folder.add(f"f{number}.F90", f"subroutine s{number}(n, x, y)\nreal(8) :: x(n), y(n)\n{body}\nend\n")
     folder.add("body.inc", "y = y + 2 * x\n")
+    folder.add("part.f90", "subroutine part(x, y)\nreal(8) :: x(99), y(99)\ny = y + 2 * x\nend\n")
+    folder.add("whole.F90", 'module m\n#ifdef ALL\ncontains\n#include "part.f90"\n#endif\nend\n')
+    folder.add("array.f90", "function f(x)\nreal(8) :: x(99), f(99)\nf = 1\nf = f + 2 * x\nend\n")
     folder.add("own.f90", "subroutine dcopy(x)\nx = 0\nend\n")
     notes = folder.fix(status=1)
-    assert [reason for reason in REFUSED if reason not in notes] == []
+    reasons = [*REFUSED, "another file may include its file", "to have a 'result' clause"]
+    assert [reason for reason in reasons if reason not in notes] == []
     assert all(
         each.read_bytes() == (folder.after / each.name).read_bytes() for each in folder.before.iterdir()
     )

@@ -9,10 +9,11 @@ from smr.fortran.declarations import names_in
 from smr.fortran.fixing.written import WrittenFile
 from smr.fortran.program import Program
 from smr.fortran.source import Statement
+from smr.ir.nodes import Unsupported
 from smr.launcher.arguments import Command
 from smr.launcher.fortran import is_preprocessed, read_fortran
 from smr.launcher.running import run_quietly
-from smr.project.modules import defined_routines
+from smr.project.modules import defined_routines, included_files, repeated_files
 
 _USE = re.compile(r"use(?:,\w+::|::)?([\w$]+)(?:,.*)?")
 _DEFINITION = re.compile(r"^\s*#\s*define\s+(\w+)((?:.*\\\r?\n)*.*)", re.MULTILINE)
@@ -85,6 +86,18 @@ class Compilation:
         """The project's procedures that have the names of BLAS's, to which the linker would send a call."""
         units = (each for each in self.program.units if each.kind in ("subroutine", "function"))
         return {each.name for each in units} | defined_routines(self.command)
+
+    def check_takes_a_module(self) -> None:
+        """Raises Unsupported if one at the top of the file would break the project's build."""
+        path = self._real_path(self.source)
+        if path in included_files(self.command):
+            raise Unsupported("another file may include its file, where a module could not stand")
+        # A build that makes one module twice already keeps the copies apart.
+        heads = (each.head for each in self.program.units if each.kind == "module")
+        if path in repeated_files(self.command) and not any(
+            (written := self.written(each)) and written.text == each.text for each in heads
+        ):
+            raise Unsupported("its file is compiled more than once, so its module would be defined twice")
 
     @cached_property
     def with_other_threading(self) -> "Compilation | None":

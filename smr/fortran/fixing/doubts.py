@@ -6,14 +6,20 @@ from enum import IntEnum
 
 from smr.fortran.declarations import names_in
 from smr.fortran.fixing.compilation import Compilation
-from smr.fortran.flow import mentions
-from smr.fortran.source import Statement, outline, split
-from smr.fortran.structure import TYPE, Node
+from smr.fortran.fixing.results import bare_result
+from smr.fortran.flow import mentions, target
+from smr.fortran.source import Statement, bracketed, outline, split
+from smr.fortran.structure import TYPE, Node, unnamed
 from smr.fortran.symbols import Symbol
 from smr.ir.nodes import Unsupported
 
 # A patch spells other tests for each of these.
 _ATTRIBUTES = {"pointer", "allocatable", "optional", "volatile", "asynchronous", "equivalence"}
+
+# Each restricts the statements under it, or those of the loops inside.
+_RESTRICTING = re.compile(
+    r"(?:\s*!|[c*])\$omp.*(?:workshare|collapse|ordered|simd|target|teams)", re.IGNORECASE
+)
 
 
 class Doubt(IntEnum):
@@ -43,6 +49,19 @@ def _attributes(text: str) -> set[str]:
 def _shapes(text: str) -> str:
     """A declaration without its type. If there is no `::`, the first name goes too."""
     return re.sub(r"^.*?(?=dimension\(|::)|^(?:(?:real|complex|integer)\(.*?\))?[\w*]*", "", text, count=1)
+
+
+def _rank(text: str, name: str) -> int:
+    """As far as one declaration gives it."""
+    attributes, separator, entities = text.rpartition("::")
+    if not separator:
+        entities = re.sub(r"^(?:real|complex|integer|logical|type|class)\(.*?\)", "", entities)
+    for position, entity in enumerate(split(entities)):
+        first, bracket, _ = entity.partition("=")[0].partition("(")
+        if bracket and (first == name or (not (position or separator) and first.endswith(name))):
+            return len(split(bracketed(entity)[0]))
+    shapes = (each for each in split(attributes) if each.startswith("dimension("))
+    return next((len(split(bracketed(each)[0])) for each in shapes), 0)
 
 
 def _declarations(node: Node) -> Iterator[Statement]:
@@ -98,6 +117,46 @@ class Doubts:
             and not all(own.issuperset(file.branches[n + 1]) for n in range(each.start[0], each.end[0] + 1))
         ]
 
+    def check_surroundings(self, last: Node) -> None:
+        """Raises Unsupported if another build might allow no `block` here. `last` ends the nest."""
+        file, unit, line = self._compilation.file, self._nest.unit, self._nest.head.location.line
+        statements = self._compilation.program.statements(self._nest, last)
+        if any(x.head in statements for each in self._nest.ancestors() for x in each.declarations):
+            raise Unsupported("it has a statement such as 'data' inside")
+        for statement in self.conditional(unit.head, self._nest.head):
+            loop = re.match(r"do(\d+)", unnamed(statement.text))
+            if unnamed(statement.outline) in ("where()", "forall()") or (
+                loop and int(loop[1]) in (each.label for each in statements)
+            ):
+                raise Unsupported("an '#if' may put it in another construct")
+        own = set(file.branches[line])
+        for number in range(1 if self._compilation.is_included(unit.head) else unit.head.location.line, line):
+            # The file is also read with OpenMP turned on, which decides such a branch.
+            branches = (each for each in file.branches[number] if each not in own)
+            if _RESTRICTING.match(file.lines[number]) and not all(
+                re.fullmatch(r"\s*#\s*if(?:def| +defined)?[\s(]*_OPENMP[\s)]*", file.lines[x])
+                for x in branches
+            ):
+                raise Unsupported("an '#if' may put it under an OpenMP directive")
+
+    def may_mean_another(self, intrinsic: str) -> bool:
+        """In another build, or to an internal procedure, for which flang would keep the host's meaning."""
+        bare = re.compile(rf"(?<![\w%]){intrinsic}(?![\w(=])|call{intrinsic}\b")
+        inner = (x for each in self._nest.unit.procedures for x in self._compilation.program.statements(each))
+        return any(re.search(rf"{intrinsic}(?![\w=])", each.text) for each in self._conditional) or any(
+            bare.search(each.text) or target(each) == intrinsic for each in inner
+        )
+
+    def is_plain_result(self, name: str, symbol: Symbol) -> bool:
+        """Whether it is the scalar result of an external function, and has no other name."""
+        *_, unit = self._nest.ancestors()
+        if name != bare_result(self._nest) or symbol.attributes != {"dummy"} or symbol.bounds:
+            return False
+        statements = self._compilation.program.statements(unit)
+        return symbol.owner is self._compilation.program.scopes.inside(unit) and not any(
+            "=>" in each.text and name in mentions(each) for each in statements
+        )
+
     def _macro_texts(self) -> Iterator[str]:
         macros, unit = self._compilation.macros, self._nest.unit
         last = min(unit.last.location.line, len(self._compilation.file.lines))
@@ -117,7 +176,12 @@ class Doubts:
                 is_same = _shapes(statement.text) == _shapes(written.text)
                 doubt = max(doubt, Doubt.TYPE if is_same else Doubt.LAYOUT)
         own = symbol.attributes & (_ATTRIBUTES | {"assumed-shape"})
-        for statement in (each for each in self._conditional if _declares(each, name)):
+        conditional = [each for each in self._conditional if _declares(each, name)]
+        ranks = {_rank(each.text, name) for each in conditional}
+        typed = {_rank(each.text, name) for each in conditional if re.match(TYPE, each.text)}
+        if ranks - {0, len(symbol.bounds)} or len(typed) > 1:
+            raise Unsupported(f"the rank of '{name}' depends on an '#if'")
+        for statement in conditional:
             given = _attributes(statement.text) - ({"assumed-shape"} if not symbol.bounds else set())
             if given != own if re.match(TYPE, statement.text) or "::" in statement.text else given:
                 raise Unsupported(f"the attributes of '{name}' depend on an '#if'")

@@ -13,6 +13,7 @@ from smr.fortran.fixing.implicit import mentions_needed
 from smr.fortran.fixing.naming import Naming
 from smr.fortran.fixing.placing import Place
 from smr.fortran.fixing.planning import Attempt, plan
+from smr.fortran.fixing.results import bare_result, with_result_in_brackets
 from smr.fortran.fixing.style import Style
 from smr.fortran.fixing.support import Support
 from smr.fortran.program import Lifted
@@ -118,6 +119,8 @@ class Fixer:
     def _edit(self, attempt: Attempt, twin: Attempt, module: str) -> Edit:
         draft, inputs, nodes = attempt.draft, attempt.inputs, list(attempt.first.nodes)
         assert draft and inputs
+        self._compilation.check_takes_a_module()
+        attempt.doubts.check_surroundings(nodes[-1])
         for wrapper in draft.wrappers.values():
             _check_callee(attempt, wrapper, self._automaton)
             if self._wrappers.get(wrapper.name, wrapper) != wrapper:
@@ -128,6 +131,9 @@ class Fixer:
         is_same = twin.draft and twin.draft.lines == draft.lines
         deciding, test = guards.deciding(draft.steps, None if is_same else self._compilation.dialect.threaded)
         statements = [*draft.preparation, *deciding, f"if ({test}) then", *indented(draft.work), "else"]
+        if result := bare_result(nodes[0]):
+            names = {result, *(name for name, each in macros.items() if each.expansion == result)}
+            statements = [with_result_in_brackets(each, names, draft.wrappers) for each in statements]
         used = set(re.findall(r"@\w+", " ".join(statements)))
         variables = {name: type_ for name, type_ in draft.variables.items() if name in used}
         declarations = [
@@ -137,7 +143,7 @@ class Fixer:
         mentions = dict.fromkeys(line for each in (attempt, twin) for line in self._mentions(each))
         naming = Naming(self._compilation, nodes[0], place.words, macros, [*statements, *declarations])
         texts = [each.text for each in self._compilation.program.statements(nodes[0], nodes[-1])]
-        hidden = naming.hidden_intrinsics(inputs.scope, texts)
+        hidden = naming.hidden_intrinsics(inputs.scope, texts, attempt.doubts)
         imported = sorted(
             (x for x in naming.own if f"@{x}" not in draft.variables), key=naming.own.__getitem__
         )

@@ -92,7 +92,8 @@ class NamedFortran(Memory):
         if isinstance(target, Polynomial) and isinstance(value, Polynomial):
             (atom,) = atoms(target)
             self.calls.note_assignment(atom.text.lstrip(RISKY), value.constant)
-            if atom.bits < 64 and (is_wide(value) or atom.bits < 32):
+            # `whole` widens short integers to 64 bits.
+            if atom.bits < 64 and (is_wide(value) or any(each.bits < 32 for each in (atom, *atoms(value)))):
                 source = converted(source, f"i{atom.bits}")
             return f"{atom.text} = {source}"
         is_zero = source.constant == 0 and math.copysign(1, source.constant.real) > 0

@@ -125,7 +125,9 @@ class NamedInputs(Inputs):
 
     def is_own(self, path: str) -> bool:
         """Whether no other name can reach its memory."""
-        return "%" not in path and self.meaning(path).private and self.doubt(path) < Doubt.LAYOUT
+        if "%" in path or self.doubt(path) == Doubt.LAYOUT:
+            return False
+        return self.meaning(path).private or self._doubts.is_plain_result(path, self.symbol(path))
 
     def _standing_for(self, value: Polynomial) -> Expression:
         if value.constant is not None:

@@ -5,6 +5,7 @@ from collections.abc import Container, Iterable
 from itertools import count
 
 from smr.fortran.fixing.compilation import Compilation
+from smr.fortran.fixing.doubts import Doubts
 from smr.fortran.fixing.macros import Macro
 from smr.fortran.fixing.terms import RISKY
 from smr.fortran.fixing.written import WORD
@@ -70,10 +71,15 @@ class Naming:
             self.own[word] = next(each for each in fresh if each not in taken)
             taken.add(self.own[word])
 
-    def hidden_intrinsics(self, scope: Scope, texts: Iterable[str]) -> list[str]:
+    def hidden_intrinsics(self, scope: Scope, texts: Iterable[str], doubts: Doubts) -> list[str]:
         """Those that the fix must declare. `texts` are the statements of the nest."""
         text = " ".join(texts)
-        hidden = [each for each in self._intrinsics if self._is_hidden(each, scope, f"{each}(" in text)]
+        hidden = [
+            each
+            for each in self._intrinsics
+            if self._is_hidden(each, scope, f"{each}(" in text)
+            or (f"{each}(" not in text and doubts.may_mean_another(each))
+        ]
         for name in hidden:
             if re.search(rf"(?<![\w%]){name}(?![\w=])|(?:^| )(?:do\d*,?)?{name}=", text):
                 raise Unsupported(f"its '{name}' hides an intrinsic that the fix needs")

@@ -118,7 +118,7 @@ class Support:
             contains = next(x for x in self._compilation.program.statements(module) if x.text == "contains")
             additions = (contains.location.line, declarations), (module.last.location.line, procedures)
             return tuple(self._insertion(line, lines) for line, lines in additions if lines)
-        opening = [_PURPOSE, f"module {self.name}", *indented([_IMPORTS, "implicit none"])]
+        opening = [_PURPOSE, f"module {self.name}", *indented([_IMPORTS, "implicit none", "public"])]
         lines = [*opening, "", *declarations, "contains", "", *procedures, f"end module {self.name}", ""]
         return (self._insertion(self._top(), lines),)
 
