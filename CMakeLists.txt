@@ -50,6 +50,9 @@ target_precompile_headers(SMRPlugin PRIVATE cpp/Mlir.h)
 target_compile_options(SMRPlugin PRIVATE -O1 -fno-rtti -fno-exceptions -Wall)
 set_target_properties(SMRPlugin PROPERTIES PREFIX "")
 
+add_subdirectory(cpp/xpt)
+add_subdirectory(xpt/runtime)
+
 install(TARGETS SMRPlugin LIBRARY DESTINATION smr)
 
 # The package gets the automaton of the built-in rules, so that no compilation has to wait for it.

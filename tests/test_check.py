@@ -85,9 +85,7 @@ def test_separate_linking_counts_the_calls(tmp_path):
     )
 
 
-@pytest.mark.parametrize(
-    "name", ["shared_rows.c", "values_used_afterwards.c", "strided_arguments.f90"]
-)
+@pytest.mark.parametrize("name", ["shared_rows.c", "values_used_afterwards.c", "strided_arguments.f90"])
 def test_the_program_prints_exactly_what_the_original_does(name, tmp_path):
     (case,) = CASES.rglob(name)
     command = [

@@ -30,17 +30,22 @@ def _library() -> ctypes.CDLL:
     return library
 
 
-def _pointer(wrapper: Any) -> ctypes.c_void_p:
+def c_pointer(wrapper: Any) -> ctypes.c_void_p:
     api, capsule = ctypes.pythonapi, ctypes.py_object(wrapper._CAPIPtr)
     api.PyCapsule_GetName.restype = ctypes.c_char_p
     api.PyCapsule_GetPointer.restype = ctypes.c_void_p
     return ctypes.c_void_p(api.PyCapsule_GetPointer(capsule, api.PyCapsule_GetName(capsule)))
 
 
+def register(entry: str, context: ir.Context) -> None:
+    """Has the plugin's function of that name add its dialect and passes."""
+    _library()[entry](c_pointer(context))
+
+
 def new_context() -> ir.Context:
     context = ir.Context()
     context.enable_multithreading(False)
-    _library().smrRegister(_pointer(context))
+    register("smrRegister", context)
     return context
 
 
@@ -86,13 +91,13 @@ def run_pass(name: str, module: ir.Operation, pfa: Path) -> None:
 
 def describe_pattern(function: ir.Operation) -> dict[str, Any]:
     """The pattern's CDG, DDG and bound parameters, or under "obstacle" why it cannot be matched."""
-    return dict(json.loads(_library().smrDescribePattern(_pointer(function))))
+    return dict(json.loads(_library().smrDescribePattern(c_pointer(function))))
 
 
 def name_source(module: ir.Operation, name: str) -> None:
-    _library().smrNameSource(_pointer(module), os.fsencode(name))
+    _library().smrNameSource(c_pointer(module), os.fsencode(name))
 
 
 def is_statement(op: ir.Operation) -> bool:
     """Whether the op does anything besides compute values."""
-    return bool(_library().smrIsStatement(_pointer(op)))
+    return bool(_library().smrIsStatement(c_pointer(op)))

@@ -1,0 +1,110 @@
+"""Makes a shared library of a program, which needs only the C library, and its header."""
+
+import os
+import re
+import shlex
+import subprocess
+from importlib.resources import files
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from mlir import ir
+from mlir.dialects.llvm import translate_module_to_llvmir
+
+from pgc.source import FileError, Location
+from xpt.model import Program
+from xpt.pipeline import lowered, transducer
+
+_ENTRY = """
+declare i32 @xpt_run_{kind}(ptr, ptr, ptr, i64, ptr, ptr, i32, ptr)
+define i32 @{name}_{suffix}(ptr %inputs, ptr %outputs, i32 %threads, ptr %report) {{
+  %failed = call i32 @xpt_run_{kind}(ptr @{name}_step, ptr @{name}_layout, ptr @{name}_names, i64 0,
+                                     ptr %inputs, ptr %outputs, i32 %threads, ptr %report)
+  ret i32 %failed
+}}
+"""
+_HEADER = """\
+/* Made by `xpt build`.
+
+   Inputs: {inputs}
+   Outputs: {outputs}
+
+   Both functions give 0 on success, and may be called from several threads at once. With 0 for
+   `threads` there is one for each core, up to 16. `report` may be null. */
+{types}
+#ifdef __cplusplus
+extern "C" {{
+#endif
+
+/* Allocates the outputs. After an error they hold what came before it, and must be freed too. */
+int {name}_run(const xpt_input inputs[{input_count}], xpt_output outputs[{output_count}],
+    int threads, xpt_report *report);
+
+/* On file descriptors, in bounded memory. */
+int {name}_stream(const int inputs[{input_count}], const int outputs[{output_count}],
+    int threads, xpt_report *report);
+
+#ifdef __cplusplus
+}}
+#endif
+"""
+
+
+def library_name(output: Path) -> str:
+    """What its functions start with: `rle` for librle.so."""
+    name = re.sub(r"\W", "_", output.name.partition(".")[0].removeprefix("lib"), flags=re.ASCII)
+    return name if name[:1].isalpha() else f"xpt_{name}"
+
+
+def header(program: Program, name: str) -> bytes:
+    inputs, outputs = (
+        ", ".join(f"{x.name} ({x.element})" for x in each) for each in (program.inputs, program.outputs)
+    )
+    types = (files("xpt") / "runtime" / "types.h").read_text()
+    counts = {"input_count": len(program.inputs), "output_count": len(program.outputs)}
+    return _HEADER.format(name=name, inputs=inputs, outputs=outputs, types=types, **counts).encode()
+
+
+def _tool(command: list[str], source: str, given: bytes = b"") -> bytes:
+    try:
+        done = subprocess.run(command, input=given, capture_output=True, check=False)
+    except OSError as error:
+        raise FileError(Location(source, 1, 1), f"cannot run {command[0]}: {error.strerror}") from None
+    if done.returncode:
+        raise FileError(Location(source, 1, 1), f"{command[0]} failed: {os.fsdecode(done.stderr).strip()}")
+    return done.stdout
+
+
+def _llvm_tool(name: str) -> str:
+    return str(files("llvm") / "bin" / name)
+
+
+def _optimised(text: str, program: Program) -> bytes:
+    target = re.search(rb"Default target: (\S+)", _tool([_llvm_tool("opt"), "--version"], program.file))
+    assert target
+    command = [_llvm_tool("opt"), "-O2", "-S", f"-mtriple={target[1].decode()}"]
+    return _tool(command, program.file, text.encode())
+
+
+def _llvm(module: ir.Module) -> str:
+    return str(translate_module_to_llvmir(lowered(module).operation))
+
+
+def llvm_text(program: Program) -> bytes:
+    return _optimised(_llvm(transducer(program)), program)
+
+
+def shared_library(program: Program, name: str) -> bytes:
+    """For any processor of this architecture."""
+    entries = {"buffers": "run", "files": "stream"}
+    text = _llvm(transducer(program, symbol=name))
+    text += "".join(_ENTRY.format(name=name, kind=kind, suffix=suffix) for kind, suffix in entries.items())
+    with TemporaryDirectory(prefix="xpt-") as folder:
+        code, exports, library = (Path(folder, each) for each in ("code.o", "exports", "library.so"))
+        compile_ = [_llvm_tool("llc"), "-O2", "-relocation-model=pic", "-filetype=obj", "-o", str(code)]
+        _tool(compile_, program.file, _optimised(text, program))
+        exports.write_text(f"{{ global: {name}_run; {name}_stream; local: *; }};")
+        runtime = str(files("xpt") / "libxpt_runtime.a")
+        link = ["-shared", "-pthread", str(code), runtime, "-Xlinker", f"--version-script={exports}"]
+        _tool([*shlex.split(os.environ.get("CC") or "cc"), *link, "-o", str(library)], program.file)
+        return library.read_bytes()

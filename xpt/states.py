@@ -1,0 +1,242 @@
+"""Writes a program as a transducer in the xpt dialect.
+
+As in the paper, every statement gets states of its own, joined by epsilon transitions. That keeps
+this simple, and leaves the tidying to the passes.
+"""
+
+import os
+from itertools import count
+
+from pgc.source import Location
+from smr.mlir.plugin import quoted
+from xpt import model as m
+from xpt.operations import Operations, mlir_type
+
+SYMBOL = "program"
+
+
+def transducer_text(program: m.Program, symbol: str = SYMBOL) -> str:
+    return _Writer(program).text(symbol)
+
+
+def _string(text: bytes) -> str:
+    return quoted(os.fsdecode(text))
+
+
+def _type(resource: m.Resource) -> str:
+    element = mlir_type(resource.type)
+    if resource.kind in ("input", "output"):
+        element = {"u": "ui", "i": "si", "f": "f"}[resource.element[0]] + resource.element[1:]
+    return f"!xpt.{resource.kind}<{f'{resource.length}, ' * bool(resource.length)}{element}>"
+
+
+class _Writer(Operations):
+    def __init__(self, program: m.Program) -> None:
+        super().__init__(Location(program.file, 1, 1))
+        self._program, self._numbers = program, count()
+        resources = (*program.inputs, *program.outputs, *program.stores)
+        self._names = {each: f"%r{number}" for number, each in enumerate(resources)}
+        self._halt = self._state()
+        self._ended = self._halt
+        """Where a read past the end goes."""
+        self._left = self._halt
+        """Where a `break` goes."""
+
+    def text(self, symbol: str) -> str:
+        start = self.location
+        for resource, name in self._names.items():
+            self.line(f"{name} = xpt.declare {quoted(resource.name)} : {_type(resource)}")
+        self._block(self._program.body, self._halt)
+        self._enter(self._halt)
+        self.line("xpt.halt")
+        self.location = start
+        self.line("}")
+        return "\n".join([f"xpt.transducer @{quoted(symbol)} {{", *self.lines])
+
+    def _state(self) -> str:
+        return f"^s{next(self._numbers)}"
+
+    def _enter(self, state: str, type_: str | None = None) -> str:
+        """Gives the state's argument."""
+        argument = f"%a{len(self.lines)}"
+        self.lines.append(f"{state}({argument}: {mlir_type(type_)}):" if type_ else f"{state}:")
+        return argument
+
+    def _block(self, block: m.Block, following: str) -> None:
+        for statement in block:
+            self.location = statement.location
+            self.line(f"xpt.goto {(start := self._state())}")
+            self._enter(start)
+            self._statement(statement)
+        self.line(f"xpt.goto {following}")
+
+    def _action(self, op: str, resource: m.Resource, value: str) -> None:
+        self.line(
+            f"xpt.{op} {self._names[resource]}, {value} : {_type(resource)}, {mlir_type(resource.type)}"
+        )
+
+    def _statement(self, statement: m.Statement) -> None:
+        where = statement.location
+        match statement:
+            case m.Put(target, expression, pushes):
+                value, self.location = self._value(expression), where
+                if target:
+                    self._action(
+                        "write" if target.kind == "output" else "push" if pushes else "assign", target, value
+                    )
+            case m.Store():
+                self._store(statement)
+            case m.Print(output, text):
+                for byte in text:
+                    self._action("write", output, self.constant(byte, output.type))
+            case m.Drain(stack, None):
+                self.line(f"xpt.clear {self._names[stack]} : {_type(stack)}")
+            case m.Drain(stack, m.Resource() as target, top_first):
+                names, types = (
+                    f"{self._names[stack]} to {self._names[target]}",
+                    f"{_type(stack)}, {_type(target)}",
+                )
+                self.line(f"xpt.drain {names}{' top_first' * top_first} : {types}")
+            case m.If():
+                self._if(statement)
+            case m.Match():
+                self._match(statement)
+            case m.WhileInput():
+                self._while_input(statement)
+            case m.Break():
+                self.line(f"xpt.goto {self._left}")
+                self._enter(self._state())
+            case m.Fail(message):
+                self.line(f"xpt.fail {_string(message)}")
+                self._enter(self._state())
+
+    def _store(self, store: m.Store) -> None:
+        array, common = store.element.array, store.value.type
+        assert isinstance(array, m.Resource)
+        index, value = self._value(store.element.index), self._value(store.value)
+        self.location = store.location
+        if store.operator:
+            old = self.convert(self._load(array, index), array.type, common)
+            value = self.convert(self.arithmetic(store.operator, old, value, common), common, array.type)
+        self.line(
+            f"xpt.store {self._names[array]}[{index}], {value} : {_type(array)}, {mlir_type(array.type)}"
+        )
+
+    def _load(self, array: m.Resource | bytes, index: str) -> str:
+        if isinstance(array, bytes):
+            return self.value(f"xpt.byte {_string(array)}[{index}]")
+        return self.value(
+            f"xpt.load {self._names[array]}[{index}] : {_type(array)} -> {mlir_type(array.type)}"
+        )
+
+    def _if(self, statement: m.If) -> None:
+        head, end, outer = self._state(), self._state(), self._left
+        self.line(f"xpt.goto {head}")
+        self._enter(head)
+        subject = self._value(statement.subject)
+        self._left = end if statement.repeats else outer
+        for arm in statement.arms:
+            test, body, others = (
+                self._guard(subject, statement.subject.type, arm),
+                self._state(),
+                self._state(),
+            )
+            self.line(f"xpt.branch {test} then {body} else {others}")
+            self._enter(body)
+            self._block(arm.body, head if statement.repeats else end)
+            self._enter(others)
+        self._left = outer
+        self._block(statement.otherwise, end)
+        self._enter(end)
+
+    def _guard(self, subject: str, type_: str, arm: m.Arm) -> str:
+        result = ""
+        for operand in arm.operands:
+            value, self.location = self._value(operand), arm.location
+            test = self.compare(
+                arm.comparator, self.convert(subject, type_, operand.type), value, operand.type
+            )
+            joined = f"arith.{'andi' if arm.comparator == '!=' else 'ori'} {result}, {test} : i1"
+            result = self.value(joined) if result else test
+        return result
+
+    def _match(self, match: m.Match) -> None:
+        bodies, otherwise, end = [self._state() for _ in match.cases], self._state(), self._state()
+        texts = ", ".join(_string(text) for case in match.cases for text in case.texts)
+        targets = ", ".join(body for case, body in zip(match.cases, bodies, strict=True) for _ in case.texts)
+        source = f"{self._names[match.source]} [{texts}] : {_type(match.source)}"
+        self.line(f"xpt.match {'ahead ' * (not match.consumes)}{source} then [{targets}] else {otherwise}")
+        for state, block in (
+            *zip(bodies, (x.body for x in match.cases), strict=True),
+            (otherwise, match.otherwise),
+        ):
+            self._enter(state)
+            self._block(block, end)
+        self._enter(end)
+
+    def _while_input(self, loop: m.WhileInput) -> None:
+        head, body, end, inputs = self._state(), self._state(), self._state(), self._program.inputs
+        self.line(f"xpt.goto {head}")
+        self._enter(head)
+        streams = f"{', '.join(self._names[each] for each in inputs)} : {', '.join(map(_type, inputs))}"
+        self.line(
+            f"xpt.while_input {'chunks ' * (self._ended == self._halt)}{streams} then {body} else {end}"
+        )
+        self._enter(body)
+        outer, (self._ended, self._left) = (self._ended, self._left), (end, end)
+        self._block(loop.body, head)
+        self._ended, self._left = outer
+        self._enter(end)
+
+    def _test(self, comparison: m.Expression) -> str:
+        assert isinstance(comparison, m.Binary)
+        left, right = self._value(comparison.left), self._value(comparison.right)
+        return self.compare(comparison.operator, left, right, comparison.left.type)
+
+    def _value(self, expression: m.Expression) -> str:
+        match expression:
+            case m.Number(number, type_):
+                return self.constant(number, type_)
+            case m.Convert(operand, type_):
+                return self.convert(self._value(operand), operand.type, type_)
+            case m.Binary(operator) if operator in m.COMPARATORS:
+                return self.value(f"arith.extui {self._test(expression)} : i1 to i64")
+            case m.Binary(operator, left, right, type_, where):
+                first, second, self.location = self._value(left), self._value(right), where
+                return self.arithmetic(
+                    operator, first, second, type_, right.value if isinstance(right, m.Number) else None
+                )
+            case m.Choice(condition, then, otherwise, type_):
+                states = self._state(), self._state()
+                self.line(f"xpt.branch {self._test(condition)} then {states[0]} else {states[1]}")
+                return self._joined(states, (then, otherwise), type_)
+            case m.Element(array, subscript, where):
+                index, self.location = self._value(subscript), where
+                return self._load(array, index)
+            case m.Access(how, resource, where):
+                self.location = where
+                return self._access(how, resource)
+        raise AssertionError(expression)
+
+    def _joined(
+        self, states: tuple[str, str], arms: tuple[m.Expression, ...], type_: str, first: str | None = None
+    ) -> str:
+        """The value of the arm whose state is entered. The first state takes a number of type `first`."""
+        end = self._state()
+        for state, arm, argument in zip(states, arms, (first, None), strict=True):
+            self._enter(state, argument)
+            self.line(f"xpt.goto {end}({self._value(arm)} : {mlir_type(type_)})")
+        return self._enter(end, type_)
+
+    def _access(self, how: str, resource: m.Resource) -> str:
+        name, type_ = self._names[resource], _type(resource)
+        if resource.kind == "stack":
+            result = f" -> {mlir_type(resource.type)}" * (how != "depth")
+            return self.value(f"xpt.{how} {name} : {type_}{result}")
+        seen, ended = self._state(), self._state() if how == "at-end" else self._ended
+        self.line(
+            f"xpt.{f'read {name}' if how == 'read' else f'peek {name}[0]'} : {type_} then {seen} else {ended}"
+        )
+        if how == "at-end":
+            return self._joined((seen, ended), (m.Number(0, "i64"), m.Number(1, "i64")), "i64", resource.type)
+        return self._enter(seen, resource.type)
