@@ -10,6 +10,8 @@ NATIVE := CMakeLists.txt cpp dialects $(wildcard cpp/* dialects/*)
 RULES := blas_idioms $(wildcard blas_idioms/* patterns/*.def pgc/*.py smr/*/*.py smr/c/include/*)
 BUILD_REQUIRES := import tomllib; \
   print(*tomllib.load(open("pyproject.toml", "rb"))["build-system"]["requires"], sep="\n")
+BENCH_REQUIRES := import tomllib; \
+  print(*tomllib.load(open("pyproject.toml", "rb"))["project"]["optional-dependencies"]["bench"], sep="\n")
 # These would hold OpenBLAS to an older CPU's kernels.
 MEASURE := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python
 
@@ -34,12 +36,16 @@ lint: install
 	$(BIN)/clang-format --dry-run -Werror cpp/*.cpp cpp/*.h
 
 bench: install
+	@$(BIN)/python -c '$(BENCH_REQUIRES)' > .venv/bench-requirements.txt
+	@$(PIP) -r .venv/bench-requirements.txt
 	$(MEASURE) benchmarks/gemm.py
 	$(MEASURE) benchmarks/kernels.py
 	$(MEASURE) benchmarks/sizes.py
 	$(MEASURE) benchmarks/matching.py
 	$(MEASURE) benchmarks/build.py
 	$(MEASURE) benchmarks/expansion.py
+	$(MEASURE) benchmarks/transducers.py
+	$(MEASURE) benchmarks/transducers.py --pipe
 
 install: $(INSTALLED)
 
