@@ -49,6 +49,4 @@ def measure_pipe(gigabytes: float) -> None:
     if process.returncode or wrong:
         sys.exit("xpt run failed, or wrote something else")
     sent, seconds = repeats * len(records) / 1e9, time.perf_counter() - start
-    print(
-        f"csv_query took {sent:.1f} GB from a pipe in {seconds:.1f} s, in {peak.result() / 1e6:.0f} MB at most"
-    )
+    print(f"csv_query took {sent:.1f} GB by pipe in {seconds:.1f} s, in {peak.result() / 1e6:.0f} MB at most")

@@ -21,6 +21,7 @@ WIDTH = 12
 MATRIX_ROWS, MATRIX_COLUMNS = 100_000, 1000
 TABLE_COLUMNS = 8
 CITIES = ["Oslo", "Lima", "Pune", "Raleigh", "São Paulo", "Campinas", "New York", "Nairobi", "Kyoto", "Perth"]
+PHRASE = "please leave the parcel at our back door before noon, or ring twice and wait"
 PARAMETERS: dict[str, dict[str, Any]] = {
     "bitpack_encode": {"width": WIDTH},
     "bitpack_decode": {"width": WIDTH},
@@ -165,23 +166,7 @@ def accumulate(random: Generator, size: int) -> Workload:
 
 def _orders(random: Generator, count: int) -> pl.DataFrame:
     """A tenth are from each city. Some notes need quotes or escapes."""
-    words = [
-        "please",
-        "leave",
-        "the",
-        "parcel",
-        "at",
-        "our",
-        "back",
-        "door",
-        "before",
-        "noon,",
-        "or",
-        "ring",
-        "twice",
-        "and",
-        "wait",
-    ]
+    words = PHRASE.split()
     notes = [" ".join(random.choice(words, random.integers(2, 9))) for _ in range(950)]
     notes += [f'{note}\nsigned "{word}"' for note in notes[:5] for word in words[:10]]
     return pl.DataFrame(

@@ -139,9 +139,9 @@ bool histogram(const Stream *in, Stream *out) {
     double value = values[i];
     if (value >= low && value < high) {
       int64_t bin = (int64_t)((value - low) * (Bins / (high - low)));
-      while (value < edges[bin])
+      if (value < edges[bin])
         --bin;
-      while (value >= edges[bin + 1])
+      if (value >= edges[bin + 1])
         ++bin;
       ++counts[bin];
     } else if (value == high) {
