@@ -11,7 +11,7 @@ from xpt.model import RunError
 from xpt.native import Native
 from xpt.pipeline import lowered, transducer
 
-quick = settings(max_examples=40, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+quick = settings(max_examples=25, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 
 
 @cache

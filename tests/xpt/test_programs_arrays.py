@@ -118,6 +118,7 @@ def test_threads_share(name, parameters):
         ("dense_to_csr", ([1, 2, 3, 4],), {"columns": COLUMNS}, "middle of a row"),
         ("dense_to_csr", ([],), {}, "set 'columns'"),
         ("histogram", ([],), {}, "set 'low' and 'high'"),
+        ("histogram", ([],), {"high": 1, "bins": 0}, "at least 1"),
         ("histogram", ([],), {"high": np.inf}, "finite range"),
         ("histogram", ([],), {"low": 1e16, "high": 1e16 + 2}, "too narrow"),
         ("accumulate", ([],), {"running": 2}, "0 or 1"),

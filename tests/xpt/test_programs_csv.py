@@ -79,7 +79,7 @@ def test_threads_share_a_large_file(quoting):
 @pytest.mark.parametrize(
     ("data", "parameters", "message"),
     [
-        (b"id,city\n", BY_NAME, "no column of that name"),
+        (b"id,city\n", BY_NAME, "no column of exactly that name"),
         (written([[COLUMN, COLUMN]]), BY_NAME, "two columns of that name"),
         (b"", {}, "set either"),
         (b"", {"column": "a", "index": 0}, "set either"),
