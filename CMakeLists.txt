@@ -51,7 +51,10 @@ target_compile_options(SMRPlugin PRIVATE -O1 -fno-rtti -fno-exceptions -Wall)
 set_target_properties(SMRPlugin PROPERTIES PREFIX "")
 
 add_subdirectory(cpp/xpt)
-add_subdirectory(xpt/runtime)
+# A stock mlir-opt only lowers transducers, and runs none.
+if(SKBUILD OR llvm_wheel)
+  add_subdirectory(xpt/runtime)
+endif()
 
 install(TARGETS SMRPlugin LIBRARY DESTINATION smr)
 

@@ -6,14 +6,16 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 TOOLS := .venv/tools.stamp
 INSTALLED := .venv/installed.stamp
 # The folders are listed because removing a file changes nothing else.
-NATIVE := CMakeLists.txt cpp dialects $(wildcard cpp/* dialects/*)
+NATIVE := CMakeLists.txt cpp dialects xpt/runtime smr/checking/CMakeLists.txt \
+  $(wildcard cpp/* cpp/xpt/* dialects/*.td xpt/runtime/* smr/checking/*.c)
+FORMATTED := $(wildcard cpp/*.cpp cpp/*.h cpp/xpt/*.cpp cpp/xpt/*.h xpt/runtime/*.[ch] smr/checking/*.c)
 RULES := blas_idioms $(wildcard blas_idioms/* patterns/*.def pgc/*.py smr/*/*.py smr/c/include/*)
 BUILD_REQUIRES := import tomllib; \
   print(*tomllib.load(open("pyproject.toml", "rb"))["build-system"]["requires"], sep="\n")
 # These would hold OpenBLAS to an older CPU's kernels.
 MEASURE := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python
 
-.PHONY: demo test nests lint bench install clean
+.PHONY: demo test nests transducers dialect-docs lint bench install clean
 # Benchmarks and tests want the cores to themselves.
 .NOTPARALLEL:
 
@@ -27,11 +29,18 @@ test: lint
 nests: install
 	PYTHONPATH=tests $(BIN)/python -m nests $(ARGS)
 
+# Random xPTLang programs. For 500 from seed 7000: make transducers ARGS="500 7000"
+transducers: install
+	PYTHONPATH=tests/xpt $(BIN)/python -m random_programs $(ARGS)
+
+dialect-docs: $(TOOLS)
+	$(BIN)/python dialects/xpt_reference.py > docs/xpt-dialect.md
+
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/clang-format --dry-run -Werror cpp/*.cpp cpp/*.h
+	$(BIN)/clang-format --dry-run -Werror $(FORMATTED)
 
 bench: install
 	$(MEASURE) benchmarks/gemm.py

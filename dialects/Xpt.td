@@ -103,6 +103,10 @@ def Xpt_TransducerOp : Xpt_Op<"transducer", [
 def Xpt_DeclareOp : Xpt_Action<"declare", [
     DeclareOpInterfaceMethods<OpAsmOpInterface, ["getAsmResultNames"]>]> {
   let summary = "A stream, stack, variable or array";
+  let description = [{
+    The name appears in the messages of a run. The result may only be an operand of an `xpt` op,
+    so it is always known which resource an op uses.
+  }];
   let arguments = (ins StrAttr:$name);
   let results = (outs AnyTypeOf<[Xpt_Input, Xpt_Output, Xpt_Stack, Xpt_Variable, Xpt_Array]>:$result);
   let assemblyFormat = "$name attr-dict `:` qualified(type($result))";
@@ -111,6 +115,10 @@ def Xpt_DeclareOp : Xpt_Action<"declare", [
 
 def Xpt_PushOp : Xpt_Action<"push", [Xpt_Holds<"stack", "value">]> {
   let summary = "Puts a number on a stack";
+  let description = [{
+    The stack grows as needed, and the run fails if it would hold more than 16,777,216 elements.
+    A variable must be empty.
+  }];
   let arguments = (ins Xpt_AnyStack:$stack, Xpt_Number:$value);
   let assemblyFormat = "$stack `,` $value attr-dict `:` type($stack) `,` type($value)";
 }
@@ -150,6 +158,10 @@ def Xpt_ClearOp : Xpt_Action<"clear"> {
 
 def Xpt_DrainOp : Xpt_Action<"drain"> {
   let summary = "Moves all of a stack to an output or another stack, from the bottom or the top";
+  let description = [{
+    The stack is empty afterwards. Both hold integers, or both floats. It is `flush` in xPTLang,
+    and with `top_first` it is `popall`.
+  }];
   let arguments = (ins Xpt_Stack:$stack, AnyTypeOf<[Xpt_Output, Xpt_Stack]>:$target,
                        UnitAttr:$top_first);
   let assemblyFormat = [{
@@ -166,6 +178,9 @@ def Xpt_WriteOp : Xpt_Action<"write", [Xpt_Holds<"output", "value">]> {
 
 def Xpt_SkipOp : Xpt_Action<"skip"> {
   let summary = "Consumes up to `count` symbols of a source, which `xpt.peek` must have seen";
+  let description = [{
+    It never waits for input, and stops at the end of an input or the bottom of a stack.
+  }];
   let arguments = (ins Xpt_Source:$source, I64:$count);
   let assemblyFormat = "$source `,` $count attr-dict `:` type($source)";
 }
@@ -192,12 +207,18 @@ def Xpt_ByteOp : Xpt_Action<"byte"> {
 
 def Xpt_CheckOp : Xpt_Action<"check"> {
   let summary = "Fails with a message unless a condition holds";
+  let description = [{
+    Like every failure, it is reported with the op's location and the offset in each input.
+  }];
   let arguments = (ins I1:$condition, StrAttr:$message);
   let assemblyFormat = "$condition `,` $message attr-dict";
 }
 
 def Xpt_GotoOp : Xpt_Transition<"goto", [DeclareOpInterfaceMethods<BranchOpInterface>]> {
   let summary = "An epsilon transition";
+  let description = [{
+    It consumes nothing. Its operands become the next state's arguments.
+  }];
   let arguments = (ins Variadic<Xpt_Number>:$values);
   let successors = (successor AnySuccessor:$next);
   let assemblyFormat = "$next (`(` $values^ `:` type($values) `)`)? attr-dict";
@@ -213,6 +234,9 @@ def Xpt_BranchOp : Xpt_Transition<"branch"> {
 
 def Xpt_SwitchOp : Xpt_Transition<"switch"> {
   let summary = "A transition for each of some different symbols, and one for all others";
+  let description = [{
+    The cases and the targets pair up in order. No target takes arguments.
+  }];
   let arguments = (ins I64:$symbol, DenseI64ArrayAttr:$cases);
   let successors = (successor AnySuccessor:$otherwise, VariadicSuccessor<AnySuccessor>:$targets);
   let assemblyFormat = "$symbol $cases `then` `[` $targets `]` `else` $otherwise attr-dict";
@@ -220,6 +244,10 @@ def Xpt_SwitchOp : Xpt_Transition<"switch"> {
 
 def Xpt_ReadOp : Xpt_Transition<"read", [DeclareOpInterfaceMethods<BranchOpInterface>]> {
   let summary = "Consumes a symbol, which becomes the next state's argument, unless the input has ended";
+  let description = [{
+    An integer is extended to `i64` by its own signedness, and a float to `f64`. At the end of
+    the input it goes to the `else` state. The run fails if the input ends inside a symbol.
+  }];
   let arguments = (ins Xpt_Input:$source);
   let successors = (successor AnySuccessor:$next, AnySuccessor:$otherwise);
   let assemblyFormat = "$source `:` qualified(type($source)) `then` $next `else` $otherwise attr-dict";
@@ -227,6 +255,10 @@ def Xpt_ReadOp : Xpt_Transition<"read", [DeclareOpInterfaceMethods<BranchOpInter
 
 def Xpt_PeekOp : Xpt_Transition<"peek", [DeclareOpInterfaceMethods<BranchOpInterface>]> {
   let summary = "Like `xpt.read`, but looks `ahead` in an input or down a stack, and consumes nothing";
+  let description = [{
+    Position 0 is the next symbol, or the top. If the source is too short, it goes to the `else`
+    state.
+  }];
   let arguments = (ins Xpt_Source:$source, ConfinedAttr<I32Attr, [IntNonNegative]>:$ahead);
   let successors = (successor AnySuccessor:$next, AnySuccessor:$otherwise);
   let assemblyFormat = "$source `[` $ahead `]` `:` type($source) `then` $next `else` $otherwise attr-dict";
@@ -236,6 +268,8 @@ def Xpt_WhileInputOp : Xpt_Transition<"while_input"> {
   let summary = "The head of a loop, which goes on while any of the inputs has a symbol";
   let description = [{
     With `chunks`, a run may stop here and another take over, so it is where threads meet.
+    That holds for the first 16 such heads of a transducer with one input, if no number computed
+    before the head is used after it.
   }];
   let arguments = (ins Variadic<Xpt_Input>:$inputs, UnitAttr:$chunks);
   let successors = (successor AnySuccessor:$next, AnySuccessor:$otherwise);

@@ -1,6 +1,6 @@
 """The examples in the README and the manual.
 
-A block whose first line is `// NAME` is saved as that file. In a `console` block, each `$` line is
+A block whose first line is `// NAME` or `# NAME.xpt` is saved as that file. In a `console` block, each `$` line is
 run, and the lines after it must be in its output. Its status is 1 if they show an error or a finding.
 """
 
@@ -11,6 +11,7 @@ import shutil
 import pytest
 from support import ROOT, build_rules, run, write
 
+import xpt
 from smr.settings import Settings, load
 
 FINDS = re.compile(r"error: |match: |Found [1-9]|Would fix [1-9]")
@@ -31,12 +32,12 @@ def blocks(page, *languages):
 def test_commands(page, tmp_path):
     for folder in ("examples", "blas_idioms", "patterns"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
-    for language, text in blocks(page, "console", "pgl", "mlir", "python", "toml"):
+    for language, text in blocks(page, "console", "pgl", "mlir", "python", "toml", "xpt"):
         if language == "python":
             run("python", "-c", text, cwd=tmp_path)
         if language == "toml":
             assert load(write(tmp_path / "example.toml", text)) != Settings()
-        if name := re.match(r"// (\w+\.\w+)\n", text):
+        if name := re.match(r"(?://|#(?= \w+\.xpt)) (\w+\.\w+)\n", text):
             write(tmp_path / name[1], text)
         for command, shown in (
             re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", text, re.M) if language == "console" else []
@@ -52,6 +53,16 @@ def test_commands(page, tmp_path):
 )
 def test_rules_build(language, text, tmp_path):
     assert build_rules(tmp_path, text, f".{language}").read_text().count('"rule"') > 0
+
+
+@pytest.mark.filterwarnings("error::SyntaxWarning")
+@pytest.mark.parametrize(
+    "text",
+    [text for page in PAGES for _, text in blocks(page, "xpt")],
+    ids=lambda text: text.partition("\n")[0].lstrip("# "),
+)
+def test_transducers_compile(text):
+    xpt.compile_text(text)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -44,7 +44,7 @@ def sources(*folders):
         path.relative_to(ROOT).as_posix()
         for folder in folders
         for path in (ROOT / folder).rglob("*.*")
-        if path.suffix not in (".pyc", ".so")
+        if path.suffix not in (".pyc", ".so", ".a")
     }
 
 
@@ -72,9 +72,11 @@ def install(wheel, folder):
 def test_sdist_holds_what_a_build_needs_and_no_binary(tmp_path):
     with tarfile.open(build("sdist", tmp_path)) as archive:
         names = {name.partition("/")[2] for name in archive.getnames()}
-    needed = sources("pgc", "smr", "cpp", "dialects", "patterns", "blas_idioms")
+    needed = sources("pgc", "smr", "xpt", "cpp", "dialects", "patterns", "blas_idioms")
     assert needed | {"pyproject.toml", "CMakeLists.txt", "README.md", "LICENSE"} <= names
-    assert not [name for name in names if name.endswith(".so") or name.startswith((".venv/", "build/"))]
+    assert not [
+        name for name in names if name.endswith((".so", ".a")) or name.startswith((".venv/", "build/"))
+    ]
 
 
 # One test, because two workers must not build in the same folder at once.
@@ -83,7 +85,9 @@ def test_wheel_is_complete_and_works_outside_the_checkout(tmp_path, tmp_path_fac
     with ZipFile(wheel) as archive:
         names = {name for name in archive.namelist() if ".dist-info/" not in name and not name.endswith("/")}
     rules = {f"smr/{name}" for name in sources("patterns", "blas_idioms")}
-    assert names == sources("pgc", "smr") | rules | {"smr/SMRPlugin.so", "smr/builtin.pfa"}
+    built = {"smr/SMRPlugin.so", "smr/builtin.pfa", "smr/libsmr_check.a"}
+    built |= {"xpt/libxpt_runtime.so", "xpt/libxpt_runtime.a"}
+    assert names == sources("pgc", "smr", "xpt") | rules | built
 
     packages = install(wheel, tmp_path / "venv")
 
@@ -106,3 +110,8 @@ def test_wheel_is_complete_and_works_outside_the_checkout(tmp_path, tmp_path_fac
     installed("smr-cc", "cc", "gemm.c", "-o", "gemm")
     assert b"cblas_dgemm" in (tmp_path / "gemm").read_bytes()
     assert run(tmp_path / "gemm", cwd=tmp_path) == "42\n"
+
+    (tmp_path / "runs").write_text("aaab")
+    assert installed("xpt", "run", "rle_encode", "runs") == "a\3b\1"
+    installed("xpt", "build", "rle_encode", "--emit", "so", "-o", "librle.so")
+    assert "rle_stream" in (tmp_path / "librle.h").read_text()

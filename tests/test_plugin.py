@@ -14,6 +14,9 @@ from support import ROOT, build_rules, need, run, write
 from pgc.source import SourceError
 from smr.mlir.plugin import new_context, run_pass
 from smr.rules.pfa import BUILT_IN, encode
+from xpt.loading import load
+from xpt.pipeline import OPTIMISATIONS, transducer
+from xpt.states import transducer_text
 
 SIZES = {"i": 37, "j": 70, "k": 81}
 OPERANDS = {"matmul": ("ik", "kj", "ij"), "matvec": ("ik", "k", "i"), "dot": ("k", "k", "")}
@@ -229,6 +232,18 @@ def test_stock_mlir_opt(stock_plugin, builtin, name, lowering):
     text = linalg(name)
     after = stock(stock_plugin, text, builtin, f"func.func({lowering})").stdout
     assert same_results(text, after, *arrays(name)) == [f"cblas_d{ROUTINES[name]}"]
+
+
+def test_stock_mlir_opt_lowers_a_transducer(stock_plugin):
+    program = load(ROOT / "tests" / "stored" / "version1.xpt", {})
+    pipeline = f"builtin.module(xpt.transducer({','.join(OPTIMISATIONS)}),convert-xpt-to-cf)"
+    command = ("mlir-opt-22", f"--load-dialect-plugin={stock_plugin}")
+    assert (
+        run(*command, stdin=transducer_text(program)).stdout.strip() == str(transducer(program, ())).strip()
+    )
+    after = run(*command, f"--pass-pipeline={pipeline}", stdin=transducer_text(program)).stdout
+    assert "func.func @program_step" in after
+    assert " xpt." not in after
 
 
 def test_stock_mlir_opt_reports(stock_plugin, builtin, tmp_path):

@@ -3,8 +3,24 @@
 text -lexer, parser-> syntax -checking-> model -states-> xpt dialect -pipeline-> llvm dialect -native-> code
 """
 
-from pgc.source import SourceError
-from xpt.api import Run, Transducer, compile, compile_text
-from xpt.model import RunError
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pgc.source import SourceError
+    from xpt.api import Run, Transducer, compile, compile_text
+    from xpt.model import RunError
 
 __all__ = ["Run", "RunError", "SourceError", "Transducer", "compile", "compile_text"]
+
+
+def __getattr__(name: str) -> object:
+    """MLIR and NumPy are slow to load, and `xpt --help` needs neither."""
+    if name not in __all__:
+        raise AttributeError(f"module 'xpt' has no attribute '{name}'")
+    home = {"SourceError": "pgc.source", "RunError": "xpt.model"}.get(name, "xpt.api")
+    return getattr(import_module(home), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

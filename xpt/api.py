@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from xpt import limits
 from xpt.checking import Parameter
 from xpt.loading import from_text, load
 from xpt.model import Program, Resource
-from xpt.native import MAX_THREADS, Native
+from xpt.native import Native
 from xpt.pipeline import lowered, transducer
 
 
@@ -45,11 +46,15 @@ class Transducer:
         if len(inputs) != len(streams):
             names = ", ".join(each.name for each in streams)
             raise TypeError(f"expected a buffer for each input ({names}), but got {len(inputs)}")
-        if threads is not None and not 1 <= threads <= MAX_THREADS:
-            raise ValueError(f"threads must be from 1 to {MAX_THREADS}")
+        if threads is not None and not 1 <= threads <= limits.THREADS:
+            raise ValueError(f"threads must be from 1 to {limits.THREADS}")
         outcome = self._native.on_buffers(list(map(_viewed, inputs, streams)), threads or 0)
         if outcome.error:
-            raise outcome.error
+            # Its traceback holds this frame, so with `outcome` the outputs would wait for the collector.
+            try:
+                raise outcome.error
+            finally:
+                del outcome
         typed = (
             data.view(each.dtype) for data, each in zip(outcome.outputs, self._program.outputs, strict=True)
         )
@@ -57,19 +62,26 @@ class Transducer:
 
 
 def _viewed(buffer: Any, stream: Resource) -> NDArray[Any]:
-    if hasattr(buffer, "null_count"):
+    wanted = f"'{stream.name}' takes bytes or an array"
+    if hasattr(buffer, "null_count") and hasattr(buffer, "type"):
         if len(chunks := getattr(buffer, "chunks", [buffer])) != 1 or buffer.null_count:
             raise ValueError(f"the Arrow array for '{stream.name}' must be one chunk, without nulls")
-        buffer = chunks[0].to_numpy(zero_copy_only=True)
+        try:
+            buffer = chunks[0].to_numpy(zero_copy_only=True)
+        except ValueError:
+            raise TypeError(f"{wanted} of {np.dtype(stream.dtype)}, not of {buffer.type}") from None
     if isinstance(buffer, str):
         raise TypeError(f"'{stream.name}' takes bytes, not str; encode it")
-    array = buffer if isinstance(buffer, np.ndarray) else np.asarray(memoryview(buffer))
+    try:
+        array = buffer if isinstance(buffer, np.ndarray) else np.asarray(memoryview(buffer))
+    except TypeError:
+        raise TypeError(f"{wanted}, not {type(buffer).__name__}") from None
     # Arrow calls its raw bytes signed.
     is_raw = array.dtype == np.uint8 or (array.itemsize == 1 and array is not buffer)
-    if np.ma.is_masked(array) or not (is_raw or array.dtype == stream.dtype):
-        raise TypeError(
-            f"'{stream.name}' takes bytes or a plain array of {np.dtype(stream.dtype)}, not of {array.dtype}"
-        )
+    if not is_raw and array.dtype != stream.dtype:
+        raise TypeError(f"{wanted} of {np.dtype(stream.dtype)}, not of {array.dtype}")
+    if np.ma.is_masked(array):
+        raise ValueError(f"the array for '{stream.name}' has masked elements; fill them")
     if not array.flags.c_contiguous:
         raise ValueError(
             f"the array for '{stream.name}' has gaps, or is not in C order; use numpy.ascontiguousarray"

@@ -179,7 +179,11 @@ class _Checker:
         check_count(name, line.terms, _ACTIONS[name], where)
         first, second = line.terms[0], line.terms[-1]
         if name == "fail":
-            return m.Fail(self._expressions.string(first), where)
+            message = self._expressions.string(first)
+            if len(message) > limits.MESSAGE_BYTES or 0 in message:
+                cause = f"a message may have {limits.MESSAGE_BYTES} bytes, and none that is zero"
+                raise SourceError(first.location, cause)
+            return m.Fail(message, where)
         if name == "print":
             return m.Print(self._names.resource(first, "output"), self._text(second), where)
         if name in ("flush", "popall"):

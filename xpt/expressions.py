@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from pgc.source import Location, SourceError
+from xpt import limits
 from xpt.arithmetic import computed, converted
 from xpt.model import (
     COMPARATORS,
@@ -74,7 +75,7 @@ def check_count(name: str, terms: tuple[Term, ...], count: int, where: Location)
 
 class Expressions:
     def __init__(self, names: Names) -> None:
-        self._names = names
+        self._names, self._indexed_bytes = names, 0
         self.reads: list[Location] = []
         """Where an input has been consumed."""
 
@@ -114,6 +115,12 @@ class Expressions:
         array: Resource | bytes = (
             meaning if isinstance(meaning, bytes) else self._names.resource(name, "array")
         )
+        self._indexed_bytes += len(array) if isinstance(array, bytes) else 0
+        if self._indexed_bytes > limits.INDEXED_BYTES:
+            message = (
+                f"a program may index strings of {limits.INDEXED_BYTES:,} bytes in all, counting each use"
+            )
+            raise SourceError(term.location, message)
         if index.type == "f64":
             raise SourceError(
                 term.operands[1].location, "an index must be an integer; convert it with i64(...)"

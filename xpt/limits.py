@@ -11,7 +11,13 @@ STACKS = 256
 """And arrays."""
 STRING_BYTES = 8192
 """In all the strings that are matched or printed."""
+INDEXED_BYTES = 1 << 20
+"""In the strings that are indexed. Each use is a copy of its string in the MLIR."""
+MESSAGE_BYTES = 300
+"""Of a `fail`. runtime/entry.c has room for this many."""
 ARRAY_ELEMENTS = 1 << 24
 """In all arrays."""
 DEPTH = 1 << 24
 """Of a stack. runtime/machine.h has the same number."""
+THREADS = 256
+"""runtime/entry.c has the same number."""

@@ -18,8 +18,6 @@ from smr.mlir.plugin import c_pointer
 from xpt.model import Program, RunError
 from xpt.states import SYMBOL
 
-MAX_THREADS = 256
-
 
 class _Buffer(ctypes.Structure):
     _fields_ = (("data", ctypes.c_void_p), ("size", ctypes.c_size_t))

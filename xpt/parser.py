@@ -19,6 +19,12 @@ _EXPECTED = {
     "ORDER": "a comparator",
     "EQUALITY": "a comparator",
 }
+# What other languages have taught.
+_OPERATORS = {"=": "==", "and": "&&", "or": "||"}
+_HABITS = {
+    ("else", "if"): "there is no 'else if'; use 'cond' arms, or indent the 'if' under the 'else'",
+    ("/", "/"): "a comment starts with '#'",
+}
 
 
 def parse(text: str, file: str) -> list[Line | Declaration]:
@@ -153,9 +159,18 @@ class _XptParser(Parser):
         expected, where = self._lrtable.lr_action[self.state], token.value.location
         found = _FOUND.get(token.type) or repr(token.value.text)
         words = [each.value for each in self.symstack if isinstance(getattr(each, "value", None), Lexeme)]
-        for word in (each for each in words if each.text not in KEYWORDS and each.text.lower() in KEYWORDS):
-            raise SourceError(word.location, f"keywords are in lower case: write '{word.text.lower()}'")
-        if token.type == "INDENT":
+        for word in words:
+            if (keyword := word.text.lower().replace("_", "-")) in KEYWORDS and keyword != word.text:
+                raise SourceError(word.location, f"this keyword is spelled '{keyword}'")
+        top, text = getattr(self.symstack[-1], "value", None), token.value.text
+        last = top.word if isinstance(top, Line) else top.text if isinstance(top, Lexeme) else ""
+        if hint := _HABITS.get((last, text)):
+            message = hint
+        elif text in _OPERATORS and "SHIFT" in expected:
+            message = f"unexpected {found}; did you mean '{_OPERATORS[text]}'?"
+        elif text in KEYWORDS and "NAME" in expected and "NUMBER" not in expected:
+            message = f"{found} is a keyword, and cannot be a name"
+        elif token.type == "INDENT":
             message = "this line is indented, but nothing above it starts a block"
         elif "WHILE_INPUT" in expected:
             message = f"expected a statement, found {found}"

@@ -37,7 +37,7 @@ def transducer(
     context.enable_multithreading(False)
     register("xptRegister", context)
     module = ir.Module.parse(transducer_text(program, symbol), context)
-    return _run(module, f"xpt.transducer({','.join(optimisations)})")
+    return _run(module, f"xpt.transducer({','.join(optimisations)})") if optimisations else module
 
 
 def lowered(module: ir.Module) -> ir.Module:

@@ -1,10 +1,12 @@
 #include "Analyses.h"
 
 #include "mlir/Analysis/Liveness.h"
-#include "llvm/ADT/SetOperations.h"
 #include "llvm/ADT/PostOrderIterator.h"
+#include "llvm/ADT/SetOperations.h"
 
 namespace xpt {
+
+constexpr size_t maxMeetingPoints = 16;
 
 SmallVector<WhileInputOp> meetingPoints(TransducerOp transducer) {
   Region &body = transducer.getBody();
@@ -12,11 +14,14 @@ SmallVector<WhileInputOp> meetingPoints(TransducerOp transducer) {
                      [](DeclareOp each) { return isa<InputType>(each.getType()); }) != 1)
     return {};
   Liveness liveness(transducer);
-  return llvm::filter_to_vector(body.getOps<WhileInputOp>(), [&](WhileInputOp head) {
+  auto heads = llvm::filter_to_vector(body.getOps<WhileInputOp>(), [&](WhileInputOp head) {
     return head.getChunks() && llvm::all_of(liveness.getLiveIn(head->getBlock()), [](Value value) {
              return value.getParentBlock()->isEntryBlock();
            });
   });
+  // Each one has code to save every variable.
+  heads.truncate(std::min(heads.size(), maxMeetingPoints));
+  return heads;
 }
 
 /// Whether a path from `head` meets an op that `reads` the variable before one that sets it.
@@ -60,16 +65,20 @@ static bool isUndisturbed(Operation *first, Operation *last) {
 }
 
 /// Whether two values that are both computed before `user` are surely equal.
-static bool isSame(Value a, Value b, Operation *user) {
+/// One value can be an operand many times, so each pair is compared only once.
+static bool isSame(Value a, Value b, Operation *user, DenseSet<std::pair<Value, Value>> &compared) {
   Operation *first = a.getDefiningOp(), *second = b.getDefiningOp();
   if (a == b || !first || !second)
     return a == b;
+  // A pair that differed would have ended the whole comparison.
+  if (!compared.insert({a, b}).second)
+    return true;
   if (isa<TopOp>(first) ? !isUndisturbed(first, user) || !isUndisturbed(second, user)
                         : !isa<arith::ArithDialect>(first->getDialect()))
     return false;
   return OperationEquivalence::isEquivalentTo(
-      first, second, [&](Value x, Value y) { return success(isSame(x, y, user)); }, nullptr,
-      OperationEquivalence::IgnoreLocations);
+      first, second, [&](Value x, Value y) { return success(isSame(x, y, user, compared)); },
+      nullptr, OperationEquivalence::IgnoreLocations);
 }
 
 /// The op that puts back what `read` gave, with something added, if nothing else sees it.
@@ -84,8 +93,8 @@ static Operation *writeBack(Operation *read) {
     }
     bool stores = isa<AssignOp, StoreOp>(user) && user->getOperand(0) == read->getOperand(0) &&
                   use.getOperandNumber() == user->getNumOperands() - 1 && isUndisturbed(read, user);
-    if (stores && isa<StoreOp>(user))
-      stores = isSame(read->getOperand(1), user->getOperand(1), user);
+    if (DenseSet<std::pair<Value, Value>> compared; stores && isa<StoreOp>(user))
+      stores = isSame(read->getOperand(1), user->getOperand(1), user, compared);
     return stores ? user : nullptr;
   }
   return nullptr;
@@ -138,7 +147,8 @@ DenseMap<Operation *, int64_t> symbolsAtHand(TransducerOp transducer) {
       counts[skip.getSource()] = 0;
     }
     Operation *transition = state->getTerminator();
-    bool looks = isa<ReadOp, PeekOp>(transition) && isa<InputType>(transition->getOperandTypes()[0]);
+    bool looks =
+        isa<ReadOp, PeekOp>(transition) && isa<InputType>(transition->getOperandTypes()[0]);
     if (looks)
       result[transition] = counts[transition->getOperand(0)];
     for (auto [position, next] : llvm::enumerate(state->getSuccessors())) {

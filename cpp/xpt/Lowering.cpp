@@ -35,7 +35,7 @@ public:
       emit.setInsertionPointToEnd(of(state));
       emit.setLoc(state->front().getLoc());
       if (idle.contains(state))
-        burnFuel();
+        burnFuel(integer(emit, 1));
       reserved.clear();
       for (Operation &op : *state)
         lowerAny(op);
@@ -66,10 +66,10 @@ private:
         .Default([&](Operation *arithmetic) { emit.clone(*arithmetic, mapping); });
   }
 
-  void burnFuel() {
-    Value left = arith::SubIOp::create(emit, machine.get(machine.fuel), integer(emit, 1));
+  void burnFuel(Value amount) {
+    Value left = arith::SubIOp::create(emit, machine.get(machine.fuel), amount);
     machine.set(machine.fuel, left);
-    machine.check(machine.compare(Predicate::ne, left, 0), "a loop does not end");
+    machine.check(machine.compare(Predicate::sgt, left, 0), "a loop does not end");
   }
 
   Value load(Resource &source, Value address) {
@@ -140,8 +140,9 @@ private:
 
   void lower(PopOp op) {
     Resource &stack = machine[op.getStack()];
-    machine.check(machine.compare(Predicate::ne, isVariable(stack) ? depth(stack) : bytesOn(stack), 0),
-                  "'" + stack.name + "' is empty, and cannot be popped");
+    machine.check(
+        machine.compare(Predicate::ne, isVariable(stack) ? depth(stack) : bytesOn(stack), 0),
+        "'" + stack.name + "' is empty, and cannot be popped");
     mapping.map(op.getResult(), top(stack));
     isVariable(stack) ? setVariable(stack, {}) : step(stack.at, -8);
   }
@@ -158,9 +159,12 @@ private:
     };
     reserved.erase(op.getTarget());
     Value count = depth(stack);
+    // Two stacks could pass their elements to and fro.
+    if (isa<StackType>(target.type))
+      burnFuel(count);
     machine.reserve(target, times(count, target.bytes));
-    Value from = op.getTopFirst() ? machine.get(stack.at)
-                                  : machine.advanced(machine.get(stack.base), 8);
+    Value from =
+        op.getTopFirst() ? machine.get(stack.at) : machine.advanced(machine.get(stack.base), 8);
     Value to = machine.advanced(machine.get(target.at), isa<StackType>(target.type) ? 8 : 0);
     Block *done = machine.newBlock(), *body = machine.newBlock();
     Block *test = machine.newBlock(emit.getI64Type());
@@ -199,7 +203,8 @@ private:
     Resource &source = machine[op.getSource()];
     bool isStack = isa<StackType>(source.type);
     Value count = of(op.getCount());
-    if (auto known = getConstantIntValue(count); !known || uint64_t(*known) > uint64_t(atHand[op])) {
+    if (auto known = getConstantIntValue(count);
+        !known || uint64_t(*known) > uint64_t(atHand[op])) {
       Value left = isStack ? bytesOn(source)
                            : machine.distance(machine.get(source.at), machine.get(source.end));
       left = arith::DivUIOp::create(emit, left, integer(emit, source.bytes));
@@ -219,7 +224,8 @@ private:
   }
 
   void lower(LoadOp op) {
-    mapping.map(op.getResult(), load(machine[op.getArray()], element(op.getArray(), op.getIndex())));
+    mapping.map(op.getResult(),
+                load(machine[op.getArray()], element(op.getArray(), op.getIndex())));
   }
 
   void lower(StoreOp op) {
@@ -268,7 +274,8 @@ private:
                                 : machine.compare(Predicate::uge, machine.distance(at, end), bytes);
     machine.unless(isAtHand, [&](Block *back) {
       Value answer = machine.ask(XptNeedSymbols, input, integer(emit, bytes));
-      cf::CondBranchOp::create(emit, machine.compare(Predicate::eq, answer, XptGranted), back, ended);
+      cf::CondBranchOp::create(emit, machine.compare(Predicate::eq, answer, XptGranted), back,
+                               ended);
     });
   }
 
@@ -359,9 +366,12 @@ struct ConvertXptToCf : impl::ConvertXptToCfBase<ConvertXptToCf> {
       llvm::for_each(llvm::to_vector(transducer.getOps<MatchOp>()), expandInTurn);
       llvm::for_each(llvm::to_vector(transducer.getOps<WhileInputOp>()), isolate);
       Emitter emit(transducer.getLoc(), transducer);
-      auto type = emit.getFunctionType({emit.getType<LLVM::LLVMPointerType>()}, {emit.getI64Type()});
+      auto type =
+          emit.getFunctionType({emit.getType<LLVM::LLVMPointerType>()}, {emit.getI64Type()});
       auto function = func::FuncOp::create(emit, (transducer.getSymName() + "_step").str(), type);
       Lowering(transducer, function).run();
+      // A symbol that is known to be at hand leaves some, and later conversions would pass them by.
+      eraseUnreachable(function.getBody());
       transducer.erase();
     }
   }

@@ -104,9 +104,9 @@ void Machine::fail(const Twine &message) { leave(XptFailed, text(message.str()))
 
 void Machine::leave(XptOutcome outcome, Value message) {
   auto place = emit.getLoc()->findInstanceOf<FileLineColLoc>();
-  jump(exit, {integer(emit, outcome), message ? message : LLVM::ZeroOp::create(emit, pointerType),
-              integer(emit, place ? place.getLine() : 1),
-              integer(emit, place ? place.getColumn() : 1)});
+  jump(exit,
+       {integer(emit, outcome), message ? message : LLVM::ZeroOp::create(emit, pointerType),
+        integer(emit, place ? place.getLine() : 1), integer(emit, place ? place.getColumn() : 1)});
 }
 
 Value Machine::ask(XptRequest request, Resource &resource, Value amount) {

@@ -67,7 +67,8 @@ public:
 private:
   Register newRegister(int64_t word, Type type);
   template <typename Kind> auto all() {
-    return llvm::make_filter_range(resources, [](auto &each) { return isa<Kind>(each.second.type); });
+    return llvm::make_filter_range(resources,
+                                   [](auto &each) { return isa<Kind>(each.second.type); });
   }
   void grow(Value hasRoom, Resource &target, Value bytes);
   LLVM::GlobalOp global(const Twine &suffix, Type type, Attribute value, LLVM::Linkage linkage);

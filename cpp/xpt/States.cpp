@@ -26,7 +26,7 @@ static bool dropPointlessChoice(Block &state) {
   return true;
 }
 
-static void eraseUnreachable(Region &body) {
+void eraseUnreachable(Region &body) {
   DenseSet<Block *> reached = reachableFrom(&body.front());
   auto lost = llvm::filter_to_vector(llvm::make_pointer_range(llvm::drop_begin(body)),
                                      [&](Block *state) { return !reached.contains(state); });

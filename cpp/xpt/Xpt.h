@@ -38,6 +38,9 @@ Block *stateAfter(Block *previous, TypeRange arguments, Location location);
 /// The states that can follow `start` in one or more steps along the edges that `follow` allows.
 DenseSet<Block *> reachableFrom(Block *start, function_ref<bool(Block *)> follow = nullptr);
 
+/// Erases the blocks to which no path leads from the first.
+void eraseUnreachable(Region &body);
+
 /// Replaces a match by states that try one string after another.
 void expandInTurn(MatchOp match);
 } // namespace xpt

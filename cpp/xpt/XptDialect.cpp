@@ -109,7 +109,8 @@ LogicalResult TransducerOp::verifyRegions() {
 void DeclareOp::getAsmResultNames(OpAsmSetValueNameFn name) { name(getResult(), getName()); }
 
 LogicalResult DeclareOp::verify() {
-  return (*this)->getBlock()->isEntryBlock() ? success() : emitOpError("belongs in the first block");
+  return (*this)->getBlock()->isEntryBlock() ? success()
+                                             : emitOpError("belongs in the first block");
 }
 
 LogicalResult DrainOp::verify() {

@@ -18,6 +18,7 @@ enum {
   RunUpBytes = 840 * 8,
   RunUpsPerChunk = 64,
   ChunksPerRound = 1024,
+  ChunksInReach = 4,
   ChunksPerThreadInWindow = 16,
   MaxWindowBytes = 64 << 20,
   MaxStateBytes = 1 << 20,
@@ -130,15 +131,22 @@ static uint64_t guessChunk(Worker *worker, uint64_t boundary) {
   const Team *team = worker->team;
   Machine *run = worker->run;
   int64_t loop = team->guess->words[XptState];
+  // From a wrong guess a record might seem to go on to the end of the input, in every chunk.
+  size_t reach = boundary - team->window.origin + ChunksInReach * team->chunkBytes + RunUpBytes;
   run->sources[0] = team->window;
+  run->sources[0].size = reach < team->window.size ? reach : team->window.size;
   uint64_t from = boundary - team->runUpBytes;
   // A start in the middle of a record often looks like bad input. The next may be luckier.
   for (int restarts = 0;; ++restarts) {
     if (from >= boundary || restarts == MaxRestarts || !takeState(run, team->guess, false))
       return 0;
     seek(run, 0, from);
-    if (guessUntil(run, boundary, team->runUpBytes) == XptPaused && run->words[XptState] == loop)
+    enum XptOutcome outcome = guessUntil(run, boundary, team->runUpBytes);
+    if (outcome == XptPaused && run->words[XptState] == loop)
       break;
+    // It has outgrown a buffer, which takes too long to risk again.
+    if (outcome == XptFailed && !run->words[XptMessage])
+      return 0;
     from = offsetIn(run, 0) > from ? offsetIn(run, 0) : from + symbolBytes(run, 0);
   }
   uint64_t start = offsetIn(run, 0);
@@ -224,7 +232,8 @@ static void *work(void *argument) {
       team->isOver = true;
     pthread_rwlock_rdlock(&truth->moving);
     for (int64_t output = 0; output < countOf(truth, XptOutputs); ++output)
-      targets[output] = isAdopted && truth->sinks[output].file < 0 ? truth->sinks[output].data : NULL;
+      targets[output] =
+          isAdopted && truth->sinks[output].file < 0 ? truth->sinks[output].data : NULL;
 
     pthread_mutex_lock(&team->lock);
     ++team->turn;
@@ -263,7 +272,8 @@ static enum XptOutcome runRound(Team *team, uint64_t chunks) {
   team->first = offsetIn(truth, 0);
   if (!workers || !takeState(team->guess, truth, false))
     return runUntil(truth, UINT64_MAX, 0);
-  team->window = (Source){.file = -1, .data = source->data, .size = source->size, .origin = source->origin};
+  team->window =
+      (Source){.file = -1, .data = source->data, .size = source->size, .origin = source->origin};
   team->chunks = chunks, team->turn = 0, team->missesInARow = 0, team->outcome = XptPaused;
   team->next = 0;
   team->isOver = false;
@@ -310,19 +320,24 @@ static enum XptOutcome runRounds(Team *team) {
 }
 
 enum XptOutcome runInChunks(Machine *machine, int threads, size_t chunkBytes, xpt_report *report) {
-  Team team = {.truth = machine, .size = threads, .report = report,
-               .lock = PTHREAD_MUTEX_INITIALIZER, .turned = PTHREAD_COND_INITIALIZER};
+  Team team = {.truth = machine,
+               .size = threads,
+               .report = report,
+               .lock = PTHREAD_MUTEX_INITIALIZER,
+               .turned = PTHREAD_COND_INITIALIZER};
   const char *obstacle = countOf(machine, XptInputs) > 1 ? "it has several inputs"
                          : !countOf(machine, XptLoops)   ? "it has no while-input loop"
                          : threads < 2                   ? "it was given one thread"
-                         : !(team.workers = calloc((size_t)threads, sizeof(Worker))) ? "memory is short"
-                                                                                     : NULL;
+                         : !(team.workers = calloc((size_t)threads, sizeof(Worker)))
+                             ? "memory is short"
+                             : NULL;
   if (obstacle) {
     snprintf(report->remark, sizeof report->remark, "%s", obstacle);
     return runUntil(machine, UINT64_MAX, 0);
   }
   size_t symbol = symbolBytes(machine, 0);
-  team.chunkBytes = chunkBytes ? 2 * symbol * (chunkBytes / symbol / 2 + 1) : RunUpBytes * RunUpsPerChunk;
+  team.chunkBytes =
+      chunkBytes ? 2 * symbol * (chunkBytes / symbol / 2 + 1) : RunUpBytes * RunUpsPerChunk;
   team.runUpBytes = chunkBytes ? team.chunkBytes / 2 : RunUpBytes;
   enum XptOutcome outcome = runRounds(&team);
   if (2 * report->redone >= report->chunks)

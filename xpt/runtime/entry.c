@@ -53,7 +53,8 @@ static int run(Machine *machine, int threads, size_t chunkBytes, xpt_report *rep
   return failed;
 }
 
-/// A `chunkBytes` of 0 lets the runtime choose. After an error the outputs hold what came before it.
+/// A `chunkBytes` of 0 lets the runtime choose. After an error the outputs hold what came before
+/// it.
 EXPORTED int xpt_run_buffers(int64_t (*step)(int64_t *), const int64_t *layout, const char *names,
                              size_t chunkBytes, const xpt_input *inputs, xpt_output *outputs,
                              int threads, xpt_report *report) {

@@ -43,8 +43,8 @@ bool growStack(Machine *machine, int64_t number, size_t elements) {
   if (depth + elements <= capacity)
     return true;
   if (depth + elements > most)
-    return stop(machine, "'%s' would hold more than %d elements", nameOf(machine, XptStacks, number),
-                MaxDepth);
+    return stop(machine, "'%s' would hold more than %d elements",
+                nameOf(machine, XptStacks, number), MaxDepth);
   capacity = 2 * capacity > depth + elements ? 2 * capacity : depth + elements;
   capacity = capacity < most ? capacity : most;
   int64_t *base = realloc(stack->base, 8 * (capacity + 1));
@@ -88,7 +88,7 @@ static int64_t help(int64_t *words, int64_t request, int64_t number, int64_t amo
 
 enum XptOutcome runUntil(Machine *machine, uint64_t pause, int64_t fuel) {
   machine->pause = pause;
-  machine->words[XptFuel] = fuel;
+  machine->words[XptFuel] = fuel ? fuel : INT64_MAX;
   for (int64_t input = 0; input < countOf(machine, XptInputs); ++input)
     seek(machine, input, offsetIn(machine, input));
   return (enum XptOutcome)machine->program.step(machine->words);
@@ -101,7 +101,8 @@ Machine *newMachine(Program program, size_t allowance) {
   machine->program = program;
   machine->allowance = allowance;
   pthread_rwlock_init(&machine->moving, NULL);
-  size_t inputs = (size_t)countOf(machine, XptInputs), outputs = (size_t)countOf(machine, XptOutputs);
+  size_t inputs = (size_t)countOf(machine, XptInputs),
+         outputs = (size_t)countOf(machine, XptOutputs);
   // The padding keeps the words of two threads out of one cache line.
   machine->words = calloc(8 * (size_t)countOf(machine, XptWords) + CacheLine, 1);
   machine->sources = calloc(inputs + 1, sizeof(Source));

@@ -83,6 +83,7 @@ void freeMachine(Machine *machine);
 
 /// Puts an input's cursor at an offset that its source holds.
 void seek(Machine *machine, int64_t input, uint64_t offset);
+/// A `fuel` of 0 is no limit.
 enum XptOutcome runUntil(Machine *machine, uint64_t pause, int64_t fuel);
 
 // These give false after noting a cause.

@@ -12,7 +12,7 @@
 enum XptWord {
   XptHelp,
   XptState, ///< 0 at the start, and otherwise which loop's head, from 1.
-  XptFuel,  ///< How often it may still go round a cycle that neither reads nor writes.
+  XptFuel,  ///< How much it may still do that neither reads nor writes.
   XptPause, ///< Never past the end of the first input.
   XptMessage,
   XptLine,
@@ -35,5 +35,6 @@ enum XptOutcome { XptHalted, XptPaused, XptFailed };
 
 /// The start of a program's layout. After it come the bytes of a symbol of each input and output;
 /// the first word and the length of each slot; and for each loop whether it only adds to each slot.
-/// Its names are those of the source file, inputs, outputs, stacks and slots, each ending in a null.
+/// Its names are those of the source file, inputs, outputs, stacks and slots, each ending in a
+/// null.
 enum XptLayout { XptWords, XptInputs, XptOutputs, XptStacks, XptSlots, XptLoops, XptLayoutWords };

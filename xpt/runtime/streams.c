@@ -11,7 +11,12 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { WriteBytes = 1 << 18, HugeBytes = 1 << 22, PatienceMilliseconds = 2, TopUpMilliseconds = 50 };
+enum {
+  WriteBytes = 1 << 18,
+  HugeBytes = 1 << 22,
+  PatienceMilliseconds = 2,
+  TopUpMilliseconds = 50
+};
 
 static bool systemFailed(Machine *machine, const char *verb, enum XptLayout kind, int64_t number) {
   machine->systemError = errno;

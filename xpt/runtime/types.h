@@ -17,7 +17,8 @@ typedef struct {
 } xpt_output;
 
 typedef struct {
-  /* After an error: its cause, its place in the program, and how much of the first input was read. */
+  /* After an error: its cause, its place in the program, and how much of the first input was read.
+   */
   char message[512];
   int line, column;
   uint64_t offset;

@@ -1,0 +1,1 @@
+"""Random xPTLang programs on random inputs, in the interpreter and compiled."""

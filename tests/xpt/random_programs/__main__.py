@@ -1,0 +1,21 @@
+"""Tries COUNT random programs from seed FIRST, and fails if a compiled one differs from the interpreter."""
+
+import argparse
+from collections import Counter
+
+from tqdm import tqdm
+
+from random_programs.trial import try_seed
+
+parser = argparse.ArgumentParser(prog="python -m random_programs", description=__doc__)
+parser.add_argument("count", metavar="COUNT", type=int, nargs="?", default=2000)
+parser.add_argument("first", metavar="FIRST", type=int, nargs="?", default=0)
+options, seen = parser.parse_args(), Counter[str]()
+for seed in tqdm(range(options.first, options.first + options.count), disable=None):
+    try:
+        seen += try_seed(seed)
+    except AssertionError as difference:
+        tqdm.write(str(difference))
+        seen["wrong"] += 1
+print(", ".join(f"{count:,} {what}" for what, count in sorted(seen.items())))
+raise SystemExit("wrong" in seen)
