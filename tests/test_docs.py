@@ -1,7 +1,8 @@
 """The examples in the README and the manual.
 
-A block whose first line is `// NAME` or `# NAME.xpt` is saved as that file. In a `console` block, each `$` line is
-run, and the lines after it must be in its output. Its status is 1 if they show an error or a finding.
+A block whose first line is `// NAME` or `# NAME.xpt` is saved as that file. In a `console` block, each
+`$` line is run, and the lines after it must be in its output. Its status is 1 if they show an error or a
+finding.
 """
 
 import re
@@ -67,5 +68,5 @@ def test_transducers_compile(text):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\(([\w./]+)", page.read_text())
+    targets = re.findall(r"\]\(([\w./-]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []

@@ -1,6 +1,5 @@
 #include "Analyses.h"
 
-#include "mlir/Analysis/Liveness.h"
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/ADT/SetOperations.h"
 
@@ -8,16 +7,37 @@ namespace xpt {
 
 constexpr size_t maxMeetingPoints = 16;
 
+/// Where a number from another state is live. MLIR's Liveness would also carry every resource
+/// through every state, which takes far longer.
+static DenseSet<Block *> statesThatNumbersEnter(Region &body) {
+  DenseSet<Block *> entered;
+  for (Block &state : llvm::drop_begin(body)) {
+    SmallVector<Block *> pending;
+    auto addUsers = [&](ValueRange values) {
+      for (Value value : values)
+        for (Operation *user : value.getUsers())
+          pending.push_back(user->getBlock());
+    };
+    addUsers(state.getArguments());
+    for (Operation &op : state)
+      addUsers(op.getResults());
+    for (DenseSet<Block *> visited{&state}; !pending.empty();)
+      if (Block *next = pending.pop_back_val(); visited.insert(next).second) {
+        entered.insert(next);
+        llvm::append_range(pending, next->getPredecessors());
+      }
+  }
+  return entered;
+}
+
 SmallVector<WhileInputOp> meetingPoints(TransducerOp transducer) {
   Region &body = transducer.getBody();
   if (llvm::count_if(body.getOps<DeclareOp>(),
                      [](DeclareOp each) { return isa<InputType>(each.getType()); }) != 1)
     return {};
-  Liveness liveness(transducer);
+  DenseSet<Block *> crossed = statesThatNumbersEnter(body);
   auto heads = llvm::filter_to_vector(body.getOps<WhileInputOp>(), [&](WhileInputOp head) {
-    return head.getChunks() && llvm::all_of(liveness.getLiveIn(head->getBlock()), [](Value value) {
-             return value.getParentBlock()->isEntryBlock();
-           });
+    return head.getChunks() && !crossed.contains(head->getBlock());
   });
   // Each one has code to save every variable.
   heads.truncate(std::min(heads.size(), maxMeetingPoints));

@@ -2,6 +2,9 @@
 
 namespace xpt {
 
+/// How many of each kind get registers. No processor has more, and LLVM would take minutes.
+constexpr int64_t variablesInRegisters = 32, othersInRegisters = 8;
+
 Machine::Machine(TransducerOp transducer, func::FuncOp function, Emitter &emit)
     : transducer(transducer), function(function), emit(emit),
       pointerType(emit.getType<LLVM::LLVMPointerType>()), wordType(emit.getI64Type()),
@@ -19,10 +22,11 @@ Machine::Machine(TransducerOp transducer, func::FuncOp function, Emitter &emit)
         continue;
       }
       bool isVariable = isa<VariableType>(each.type);
+      bool stays = each.number >= (isVariable ? variablesInRegisters : othersInRegisters);
       if (isa<StackType>(each.type))
-        each.base = newRegister(wordCount++, pointerType);
-      each.at = newRegister(wordCount++, isVariable ? elementType(each.type) : pointerType);
-      each.end = newRegister(wordCount++, isVariable ? wordType : pointerType);
+        each.base = newRegister(wordCount++, pointerType, stays);
+      each.at = newRegister(wordCount++, isVariable ? elementType(each.type) : pointerType, stays);
+      each.end = newRegister(wordCount++, isVariable ? wordType : pointerType, stays);
     }
   };
   place(all<InputType>()), place(all<OutputType>()), place(all<StackType>());
@@ -40,14 +44,23 @@ Machine::Machine(TransducerOp transducer, func::FuncOp function, Emitter &emit)
   func::ReturnOp::create(emit, exit->getArgument(0));
 }
 
-Register Machine::newRegister(int64_t word, Type type) {
-  Register reg{LLVM::AllocaOp::create(emit, pointerType, type, integer(emit, 1), 8), type, word};
+Register Machine::newRegister(int64_t word, Type type, bool staysInPlace) {
+  if (staysInPlace)
+    return {wordAddress(word), type, word, true};
+  Register reg{LLVM::AllocaOp::create(emit, pointerType, type, integer(emit, 1), 8), type, word,
+               false};
   restore(reg);
   return reg;
 }
 
+void Machine::save(Register reg) {
+  if (!reg.staysInPlace)
+    LLVM::StoreOp::create(emit, get(reg), wordAddress(reg.word));
+}
+
 void Machine::restore(Register reg) {
-  set(reg, LLVM::LoadOp::create(emit, reg.type, wordAddress(reg.word)));
+  if (!reg.staysInPlace)
+    set(reg, LLVM::LoadOp::create(emit, reg.type, wordAddress(reg.word)));
 }
 
 Value Machine::advanced(Value pointer, Value bytes) {

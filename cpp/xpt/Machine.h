@@ -8,11 +8,12 @@
 
 namespace xpt {
 
-/// A word of the state that is kept in a register while the code runs.
+/// A word of the state that is kept in a register while the code runs, unless it `staysInPlace`.
 struct Register {
   Value local;
   Type type;
   int64_t word;
+  bool staysInPlace;
 };
 
 /// A stream has `at` and `end`. A stack also has `base`, and its top is `at`. A variable has its
@@ -33,7 +34,7 @@ public:
   Value get(Register reg) { return LLVM::LoadOp::create(emit, reg.type, reg.local); }
   void set(Register reg, Value value) { LLVM::StoreOp::create(emit, value, reg.local); }
   Value wordAddress(int64_t word) { return advanced(words, 8 * word); }
-  void save(Register reg) { LLVM::StoreOp::create(emit, get(reg), wordAddress(reg.word)); }
+  void save(Register reg);
   void restore(Register reg);
 
   Value advanced(Value pointer, Value bytes);
@@ -65,7 +66,7 @@ public:
   Register fuel, pause;
 
 private:
-  Register newRegister(int64_t word, Type type);
+  Register newRegister(int64_t word, Type type, bool staysInPlace = false);
   template <typename Kind> auto all() {
     return llvm::make_filter_range(resources,
                                    [](auto &each) { return isa<Kind>(each.second.type); });

@@ -135,8 +135,8 @@ PROGRAMS = {
         [b"\1\2\1\5"],
     ),
     "flush and popall": (
-        "while-input; push(s_0, input_0);push(s_1, '>');popall(s_0, s_1);flush(s_1, s_0);flush(s_0, output_0);"
-        "write(output_0, depth(s_0) + depth(s_1))",
+        "while-input; push(s_0, input_0);push(s_1, '>');popall(s_0, s_1);flush(s_1, s_0);"
+        "flush(s_0, output_0);write(output_0, depth(s_0) + depth(s_1))",
         [b"abc"],
         [b">cba\0"],
     ),

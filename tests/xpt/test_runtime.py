@@ -35,8 +35,8 @@ def test_a_record_longer_than_the_window(text, medium):
 
 
 def test_sums_are_added_up(text):
-    source = "array n[256]\noutput y: u64\nwhile-input\n n[input_0] += 1\n s_0 -= 2\nwrite(y, -s_0)\nwrite(y, n[7])"
-    (outputs, _), outcome = runner(source)(text)
+    source = "array n[256]\noutput y: u64\nwhile-input\n n[input_0] += 1\n s_0 -= 2\n"
+    (outputs, _), outcome = runner(source + "write(y, -s_0)\nwrite(y, n[7])")(text)
     assert np.frombuffer(outputs[0], "u8").tolist() == [2 * len(text), text.count(7)]
     assert (outcome.remark, outcome.redone) == ("", 0)
 
@@ -109,3 +109,13 @@ def test_nothing_is_read_outside_the_input(type_):
             outcome = native.on_buffers([memory[2 * page - size : 2 * page]], threads, 64)
             symbols, partial = divmod(size, 8 if type_ == "u64" else 1)
             assert (len(outcome.outputs[0]), bool(outcome.error)) == (max(symbols - 1, 0) // 3, partial > 0)
+
+
+def test_more_streams_stacks_and_variables_than_registers():
+    source = "while-input\n s_0 = input_0\n" + "".join(f" s_{n + 1} = s_{n} + 1\n" for n in range(40))
+    for n in range(10):
+        source += f" push(s_{50 + n}, s_{31 + n} + 0)\n if (s_0 == 0)\n  flush(s_{50 + n}, output_{n})\n"
+    program, data = from_text(source), b"\1\2\0" * 300 + b"\3" * 200 + b"\0"
+    result, outcome = executed(compiled(program), program, [data], "files", 2, 32)
+    assert result == ([bytes(x + 31 + n for x in data) for n in range(10)], None)
+    assert outcome.chunks > outcome.redone

@@ -225,7 +225,8 @@ class Writer:
             operator = self._pick(*"+-*/%&|^", "<<", ">>")
             return f"({left} {operator} {self._right(operator, depth, reads)})"
         if kind < 7:
-            return f"({self._any(depth, reads)} {self._pick(*COMPARATORS, '&&', '||')} {self._any(depth, reads)})"
+            first, operator = self._any(depth, reads), self._pick(*COMPARATORS, "&&", "||")
+            return f"({first} {operator} {self._any(depth, reads)})"
         return self._pick(
             f"({self._pick(*'-+~!')}{left})",
             f"{self._pick('i64', 'u64')}({self._float(depth, reads)})",
