@@ -2,6 +2,7 @@
 
 import argparse
 from collections import Counter
+from contextlib import suppress
 
 from tqdm import tqdm
 
@@ -11,11 +12,13 @@ parser = argparse.ArgumentParser(prog="python -m random_programs", description=_
 parser.add_argument("count", metavar="COUNT", type=int, nargs="?", default=2000)
 parser.add_argument("first", metavar="FIRST", type=int, nargs="?", default=0)
 options, seen = parser.parse_args(), Counter[str]()
-for seed in tqdm(range(options.first, options.first + options.count), disable=None):
-    try:
-        seen += try_seed(seed)
-    except AssertionError as difference:
-        tqdm.write(str(difference))
-        seen["wrong"] += 1
+with suppress(KeyboardInterrupt):
+    for seed in tqdm(range(options.first, options.first + options.count), disable=None):
+        try:
+            seen += try_seed(seed)
+        except AssertionError as difference:
+            tqdm.write(str(difference))
+            seen["wrong"] += 1
+        seen["programs"] += 1
 print(", ".join(f"{count:,} {what}" for what, count in sorted(seen.items())))
 raise SystemExit("wrong" in seen)
