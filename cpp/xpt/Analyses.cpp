@@ -1,22 +1,47 @@
 #include "Analyses.h"
 
-#include "mlir/Analysis/Liveness.h"
-#include "llvm/ADT/SetOperations.h"
 #include "llvm/ADT/PostOrderIterator.h"
+#include "llvm/ADT/SetOperations.h"
 
 namespace xpt {
+
+constexpr size_t maxMeetingPoints = 16;
+
+/// Where a number from another state is live. MLIR's Liveness would also carry every resource
+/// through every state, which takes far longer.
+static DenseSet<Block *> statesThatNumbersEnter(Region &body) {
+  DenseSet<Block *> entered;
+  for (Block &state : llvm::drop_begin(body)) {
+    SmallVector<Block *> pending;
+    auto addUsers = [&](ValueRange values) {
+      for (Value value : values)
+        for (Operation *user : value.getUsers())
+          pending.push_back(user->getBlock());
+    };
+    addUsers(state.getArguments());
+    for (Operation &op : state)
+      addUsers(op.getResults());
+    for (DenseSet<Block *> visited{&state}; !pending.empty();)
+      if (Block *next = pending.pop_back_val(); visited.insert(next).second) {
+        entered.insert(next);
+        llvm::append_range(pending, next->getPredecessors());
+      }
+  }
+  return entered;
+}
 
 SmallVector<WhileInputOp> meetingPoints(TransducerOp transducer) {
   Region &body = transducer.getBody();
   if (llvm::count_if(body.getOps<DeclareOp>(),
                      [](DeclareOp each) { return isa<InputType>(each.getType()); }) != 1)
     return {};
-  Liveness liveness(transducer);
-  return llvm::filter_to_vector(body.getOps<WhileInputOp>(), [&](WhileInputOp head) {
-    return head.getChunks() && llvm::all_of(liveness.getLiveIn(head->getBlock()), [](Value value) {
-             return value.getParentBlock()->isEntryBlock();
-           });
+  DenseSet<Block *> crossed = statesThatNumbersEnter(body);
+  auto heads = llvm::filter_to_vector(body.getOps<WhileInputOp>(), [&](WhileInputOp head) {
+    return head.getChunks() && !crossed.contains(head->getBlock());
   });
+  // Each one has code to save every variable.
+  heads.truncate(std::min(heads.size(), maxMeetingPoints));
+  return heads;
 }
 
 /// Whether a path from `head` meets an op that `reads` the variable before one that sets it.
@@ -60,16 +85,20 @@ static bool isUndisturbed(Operation *first, Operation *last) {
 }
 
 /// Whether two values that are both computed before `user` are surely equal.
-static bool isSame(Value a, Value b, Operation *user) {
+/// One value can be an operand many times, so each pair is compared only once.
+static bool isSame(Value a, Value b, Operation *user, DenseSet<std::pair<Value, Value>> &compared) {
   Operation *first = a.getDefiningOp(), *second = b.getDefiningOp();
   if (a == b || !first || !second)
     return a == b;
+  // A pair that differed would have ended the whole comparison.
+  if (!compared.insert({a, b}).second)
+    return true;
   if (isa<TopOp>(first) ? !isUndisturbed(first, user) || !isUndisturbed(second, user)
                         : !isa<arith::ArithDialect>(first->getDialect()))
     return false;
   return OperationEquivalence::isEquivalentTo(
-      first, second, [&](Value x, Value y) { return success(isSame(x, y, user)); }, nullptr,
-      OperationEquivalence::IgnoreLocations);
+      first, second, [&](Value x, Value y) { return success(isSame(x, y, user, compared)); },
+      nullptr, OperationEquivalence::IgnoreLocations);
 }
 
 /// The op that puts back what `read` gave, with something added, if nothing else sees it.
@@ -84,8 +113,8 @@ static Operation *writeBack(Operation *read) {
     }
     bool stores = isa<AssignOp, StoreOp>(user) && user->getOperand(0) == read->getOperand(0) &&
                   use.getOperandNumber() == user->getNumOperands() - 1 && isUndisturbed(read, user);
-    if (stores && isa<StoreOp>(user))
-      stores = isSame(read->getOperand(1), user->getOperand(1), user);
+    if (DenseSet<std::pair<Value, Value>> compared; stores && isa<StoreOp>(user))
+      stores = isSame(read->getOperand(1), user->getOperand(1), user, compared);
     return stores ? user : nullptr;
   }
   return nullptr;
@@ -138,7 +167,8 @@ DenseMap<Operation *, int64_t> symbolsAtHand(TransducerOp transducer) {
       counts[skip.getSource()] = 0;
     }
     Operation *transition = state->getTerminator();
-    bool looks = isa<ReadOp, PeekOp>(transition) && isa<InputType>(transition->getOperandTypes()[0]);
+    bool looks =
+        isa<ReadOp, PeekOp>(transition) && isa<InputType>(transition->getOperandTypes()[0]);
     if (looks)
       result[transition] = counts[transition->getOperand(0)];
     for (auto [position, next] : llvm::enumerate(state->getSuccessors())) {
