@@ -9,7 +9,7 @@ INSTALLED := .venv/installed.stamp
 NATIVE := CMakeLists.txt cpp dialects xpt/runtime smr/checking/CMakeLists.txt \
   $(wildcard cpp/* cpp/xpt/* dialects/*.td xpt/runtime/* smr/checking/*.c)
 FORMATTED := $(wildcard cpp/*.cpp cpp/*.h cpp/xpt/*.cpp cpp/xpt/*.h xpt/runtime/*.[ch] smr/checking/*.c)
-RULES := blas_idioms $(wildcard blas_idioms/* patterns/*.def pgc/*.py smr/*/*.py smr/c/include/*)
+RULES := blas_idioms $(wildcard blas_idioms/* patterns/*.def pgc/*.py smr/sieve.py smr/*/*.py smr/c/include/*)
 BUILD_REQUIRES := import tomllib; \
   print(*tomllib.load(open("pyproject.toml", "rb"))["build-system"]["requires"], sep="\n")
 BENCH_REQUIRES := import tomllib; \
@@ -51,6 +51,7 @@ bench: install
 	$(MEASURE) benchmarks/kernels.py
 	$(MEASURE) benchmarks/sizes.py
 	$(MEASURE) benchmarks/matching.py
+	$(MEASURE) benchmarks/project.py
 	$(MEASURE) benchmarks/build.py
 	$(MEASURE) benchmarks/expansion.py
 	$(MEASURE) benchmarks/transducers.py
@@ -71,7 +72,9 @@ $(TOOLS): pyproject.toml
 	@touch $@
 
 # Editable: changes to Python take effect at once, but reach the built-in automaton only here.
+# pip compiles no bytecode then, and where Python may not write any, every smr-cc would.
 $(INSTALLED): $(TOOLS) $(NATIVE) $(RULES)
 	@echo "Building the plugin and the rules, and installing SMR (a minute or two the first time)"
 	@$(PIP) --no-build-isolation --config-settings=build-dir=build/dev --editable '.[dev]'
+	@$(BIN)/python -m compileall -q pgc smr
 	@touch $@

@@ -3,6 +3,8 @@
 The text comes from the user's own compiler, so its macros and types are the ones that count.
 """
 
+from __future__ import annotations
+
 import os
 import re
 from bisect import bisect_left, bisect_right
@@ -10,23 +12,26 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from pgc.source import SourceError
 from smr.c import library, templates
 from smr.c.definitions import Definitions
-from smr.c.lifter import Lifter
 from smr.c.scope import LOOPS, Scope
-from smr.c.sums import share_sums
 from smr.c.syntax import Kind, Node, Unit, presumed_location
+from smr.c.text import HAS_LOOP, lines_with, without_unused_prototypes
 from smr.ir.nodes import Block, Call, Do, Store, Unsupported
 from smr.ir.walk import nodes, statements
 from smr.silence import is_silenced
 from smr.sites import Site
 
+if TYPE_CHECKING:
+    from smr.c.lifter import Lifter
+
 _LOOP_PRAGMAS = rb"omp|acc|GCC[ \t]+(?:ivdep|unroll|novector)|clang[ \t]+loop|(?:no)?unroll\w*"
-_PRAGMA = re.compile(rb"^[ \t]*#[ \t]*pragma[ \t]+((?:%s)\b.*)$" % _LOOP_PRAGMAS, re.MULTILINE)
+_PRAGMA = re.compile(rb"[ \t]*#[ \t]*pragma[ \t]+((?:%s)\b.*)" % _LOOP_PRAGMAS)
 # -g3 leaves definitions in the text, which libclang would expand a second time.
-_HIDDEN = re.compile(rb"^[ \t]*#[ \t]*(?:define|undef|pragma[ \t]+(?:%s))\b.*$" % _LOOP_PRAGMAS, re.MULTILINE)
+_DEFINITION = re.compile(rb"[ \t]*#[ \t]*(?:define|undef)\b.*")
 _LABELS = (Kind.CASE_STMT, Kind.DEFAULT_STMT, Kind.LABEL_STMT)
 _GAP = re.compile(rb"(?:\s|^#.*$)*+", re.MULTILINE)
 _PARALLEL_FOR = re.compile(
@@ -50,7 +55,6 @@ _GCC_NAMES = (
     "SMR_INDEX_TUPLE=template <class, size_t... smr_i> using smr_tuple = _Index_tuple<smr_i...>; "
     "using __type = __make_integer_seq<smr_tuple, size_t, _Num>",
 )
-HAS_LOOP = re.compile(rb"\b(?:for|while)\b")
 
 
 @dataclass(frozen=True)
@@ -117,16 +121,25 @@ def symbol_of(function: Node) -> str:
     )
 
 
+def _blanked(text: bytes, lines: list[re.Match[bytes]]) -> bytes:
+    result = bytearray(text)
+    for line in lines:
+        result[line.start() : line.end()] = b" " * len(line[0])
+    return bytes(result)
+
+
 class Program:
     def __init__(self, text: bytes, dialect: Dialect) -> None:
-        self.text, self._dialect = text, dialect
-        self._pragmas = [Pragma(*match.span(), os.fsdecode(match[1])) for match in _PRAGMA.finditer(text)]
+        self.text, self.dialect = text, dialect
+        pragmas = list(lines_with(b"pragma", _PRAGMA, text))
+        self._pragmas = [Pragma(*match.span(), os.fsdecode(match[1])) for match in pragmas]
         # glibc leaves these types to gcc, which has them built in. Arithmetic on long double is never lifted.
         builtin_floats = () if b"typedef float _Float32;" in text else _GCC_FLOATS
         macros = (*builtin_floats, *_GCC_NAMES * dialect.is_cxx)
         flags = ["-undef", "-Wno-everything", *(f"-D{each}" for each in macros), *dialect.flags]
-        text = _HIDDEN.sub(lambda match: b" " * len(match[0]), text)
-        text = templates.with_named_instances(text) if dialect.is_cxx else text
+        definitions = (line for word in (b"define", b"undef") for line in lines_with(word, _DEFINITION, text))
+        text = _blanked(text, [*pragmas, *definitions])
+        text = templates.with_named_instances(text) if dialect.is_cxx else without_unused_prototypes(text)
         for old, new in _GCC_SEQUENCES.items() if dialect.is_cxx else ():
             text = text.replace(old, new.ljust(len(old)))
         self.unit = Unit(text, flags, cxx=library.lowered if dialect.is_cxx else None)
@@ -159,6 +172,12 @@ class Program:
                     self._sites[only_loops].append(self._block(procedure.node.children[-1], procedure))
         return self._sites[only_loops]
 
+    def loop_sites(self) -> Iterator[list[Site[Statement]]]:
+        """As `sites`, without the statements that have no loop in them."""
+        for procedure in self._procedures(only_loops=True):
+            with suppress(RecursionError):
+                yield self._block(procedure.node.children[-1], procedure, only_loops=True)
+
     def _procedures(self, only_loops: bool) -> Iterator[Procedure]:
         if not all(any(f.start <= at < f.end for f in self.functions) for at in self.errors):
             return
@@ -166,7 +185,7 @@ class Program:
         found: list[tuple[Node, str | None]] = [(function, None) for function in sound]
         # C++98 has no `if constexpr`, even as an extension.
         if self.unit.is_cxx and not any(
-            flag.endswith(("++98", "++03", "-ansi")) for flag in self._dialect.flags
+            flag.endswith(("++98", "++03", "-ansi")) for flag in self.dialect.flags
         ):
             instances = templates.instances(sound, self.unit, HAS_LOOP)
             found += [each for each in instances if not self._is_faulty(each[0])]
@@ -185,9 +204,11 @@ class Program:
                 if body.kind == Kind.COMPOUND_STMT and self.text[body.start : body.start + 1] in (b"{", b"<"):
                     yield Procedure(node, directives, instance)
 
-    def _block(self, body: Node, procedure: Procedure) -> list[Site[Statement]]:
+    def _block(self, body: Node, procedure: Procedure, only_loops: bool = False) -> list[Site[Statement]]:
         sites = []
         for node in body.children if body.kind == Kind.COMPOUND_STMT else [body]:
+            if only_loops and not HAS_LOOP.search(self.text, node.start, node.end):
+                continue
             # Labels can stand in rows of hundreds.
             while node.kind in _LABELS and node.children[-1].kind in _LABELS:
                 node = node.children[-1]
@@ -210,12 +231,12 @@ class Program:
             else:
                 has_body = node.kind in (*LOOPS, *_LABELS, Kind.SWITCH_STMT)
                 inner = node.children[-1:] if has_body else []
-            blocks = [self._block(each, procedure) for each in inner]
+            blocks = [self._block(each, procedure, only_loops) for each in inner]
             sites.append(Site(Statement(node, procedure), node.kind in LOOPS, blocks))
         return sites
 
     def _is_directive(self, pragma: Pragma) -> bool:
-        return self._dialect.threaded and pragma.text.startswith(("omp", "acc"))
+        return self.dialect.threaded and pragma.text.startswith(("omp", "acc"))
 
     def _directives_between(self, start: int, end: int) -> list[Pragma]:
         ends = (bisect_right(self._pragmas, at, key=lambda pragma: pragma.start) for at in (start, end))
@@ -235,8 +256,11 @@ class Program:
         return self._pragmas[first:last]
 
     def lift(self, run: Sequence[Statement]) -> Block:
+        from smr.c.lifter import Lifter  # most files have nothing to lift
+        from smr.c.sums import share_sums
+
         roots = [statement.node for statement in run]
-        lifter = Lifter(roots, run[0].procedure.scope, self.definitions, wrapping=self._dialect.wrapping)
+        lifter = Lifter(roots, run[0].procedure.scope, self.definitions, wrapping=self.dialect.wrapping)
         block = lifter.block(roots)
         _check_call_order(block)
         self._check_directives(roots, lifter)

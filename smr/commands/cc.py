@@ -1,7 +1,7 @@
 """smr-cc: a compiler launcher that rewrites idioms on the way.
 
-The user's command always runs first, as it is, so its diagnostics, dependency files and status are
-the real ones. Meanwhile a child process looks for idioms. If it finds any, a second, quiet run
+The user's command always runs, as it is, so its diagnostics, dependency files and status are the
+real ones. Meanwhile a child process looks for idioms. If it finds any, a second, quiet run
 replaces the output with that of the patched text.
 """
 
@@ -10,27 +10,26 @@ import signal
 import subprocess
 import sys
 from argparse import Namespace
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
+from contextlib import suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
-from pgc.command import exit_status
+from pgc.command import exit_status, write_output
 from pgc.source import FileError, Location, SourceError, report
 from smr.commands.options import launcher_options, settings_from
 from smr.launcher.arguments import Command
-from smr.launcher.blas import link_flags
-from smr.launcher.running import SECONDS_PER_FILE, LauncherError, run_quietly
+from smr.launcher.running import SECONDS_PER_FILE, LauncherError, collect_rarely, run_quietly
 from smr.settings import Settings
 
 if TYPE_CHECKING:
     from smr.launcher.patching import Outcome
 
 
-def main() -> int:
+def main() -> NoReturn:
     options = launcher_options(sys.argv[1:])
-    return exit_status(lambda: _launch(options))
+    status = exit_status(lambda: _launch(options))
+    # Python's own way out takes a tenth of a small file's time. Its stderr holds back no whole line.
+    os._exit(status)
 
 
 def _is_set(variable: str) -> bool:
@@ -51,6 +50,12 @@ def _status(process: "subprocess.Popen[bytes]") -> int:
     return status if status >= 0 else 128 - status
 
 
+def _libraries(command: Command, settings: Settings) -> list[str]:
+    from smr.launcher.blas import link_flags  # most commands do not link
+
+    return link_flags(command.target_command, settings)
+
+
 def _launch(options: Namespace) -> int:
     words = options.command
     try:
@@ -58,7 +63,7 @@ def _launch(options: Namespace) -> int:
         settings = settings_from(
             options, [Path(each.words[0]) for each in command.arguments if each.language]
         )
-        libraries = link_flags(command.target_command, settings) if command.links else []
+        libraries = _libraries(command, settings) if command.links else []
         sources = [] if _is_set("SMR_DISABLE") else command.sources
     except (OSError, ValueError) as error:
         return _status(_start(words)) or _own_failure(error, "smr-cc")
@@ -68,13 +73,16 @@ def _launch(options: Namespace) -> int:
     # A Fortran file may use a module that this very command writes.
     if len(sources) > 1 and any(each.is_fortran for each in command.arguments) and _status(original):
         return _status(original)
+    # The compiler need not wait for these.
+    from tempfile import TemporaryDirectory
+
+    from smr.launcher.child import Child
+
     try:
-        # In a child, because libclang and MLIR end the process when they fail.
         with (
             TemporaryDirectory(prefix="smr-") as folder,
-            ProcessPoolExecutor(1, get_context("fork")) as child,
+            Child(lambda: _search(command, settings, Path(folder))) as search,
         ):
-            search = child.submit(_search, command, settings, Path(folder))
             if status := _status(original):
                 return status
             _finish(command, search.result(), libraries, words, settings)
@@ -84,6 +92,7 @@ def _launch(options: Namespace) -> int:
 
 
 def _search(command: Command, settings: Settings, folder: Path) -> "Outcome":
+    collect_rarely()
     from smr.launcher.patching import patch_sources
 
     def give_up(*_: object) -> None:
@@ -93,7 +102,7 @@ def _search(command: Command, settings: Settings, folder: Path) -> "Outcome":
     signal.signal(signal.SIGALRM, give_up)
     signal.alarm(SECONDS_PER_FILE * len(command.sources))
     try:
-        return patch_sources(command, settings, folder)
+        outcome = patch_sources(command, settings, folder)
     except SourceError:
         raise
     except Exception as error:
@@ -101,6 +110,12 @@ def _search(command: Command, settings: Settings, folder: Path) -> "Outcome":
         raise LauncherError(str(error) or type(error).__name__) from None
     finally:
         signal.alarm(0)
+    if outcome.patched and command.only_object:
+        # While the original still compiles. After a failure, the run that follows it says why.
+        with suppress(LauncherError, OSError):
+            run_quietly(command.with_patches(outcome.patched, folder / "patched.o"))
+            outcome.object_file = folder / "patched.o"
+    return outcome
 
 
 def _finish(
@@ -114,16 +129,23 @@ def _finish(
         report(SourceError(location or Location("<unknown>", 1, 1), f"matches rule '{rule}'"), "remark")
     if not outcome.patched:
         return
-    try:
-        run_quietly(command.with_patches(outcome.patched) + libraries)
-    except (LauncherError, OSError) as error:
-        # The failed run has taken the first run's output with it.
-        run_quietly(words + libraries)
-        raise LauncherError(f"the rewritten code does not build:\n{error}") from None
+    if outcome.object_file:
+        write_output(command.only_object, [outcome.object_file.read_bytes()])
+    else:
+        _run_again(command.with_patches(outcome.patched) + libraries, words + libraries)
     for location, rule in outcome.replaced if settings.remarks else ():
         report(
             SourceError(location or Location("<unknown>", 1, 1), f"replaced by rule '{rule}' [smr]"), "remark"
         )
+
+
+def _run_again(patched: list[str], original: list[str]) -> None:
+    try:
+        run_quietly(patched)
+    except (LauncherError, OSError) as error:
+        # The failed run has taken the first run's output with it.
+        run_quietly(original)
+        raise LauncherError(f"the rewritten code does not build:\n{error}") from None
 
 
 def _own_failure(error: Exception, source: str) -> int:
