@@ -14,7 +14,7 @@ from xpt.syntax import Declaration, Item, Line, Term, with_arms
 
 Parameter = int | float | str | bytes
 Lines = Sequence[Line | Declaration]
-_ACTIONS = {"push": 2, "pop": 2, "write": 2, "print": 2, "flush": 2, "popall": 2, "fail": 1}
+_ACTIONS = {"push": 2, "pop": 2, "write": 2, "print": 2, "flush": 2, "popall": 2, "skip": 2, "fail": 1}
 _DECLARATIONS = {
     "input": "input NAME: TYPE",
     "output": "output NAME: TYPE",
@@ -184,6 +184,10 @@ class _Checker:
                 cause = f"a message may have {limits.MESSAGE_BYTES} bytes, and none that is zero"
                 raise SourceError(first.location, cause)
             return m.Fail(message, where)
+        if name == "skip":
+            self._expressions.reads.append(where)
+            skipped, count = self._names.resource(first, "input"), self._expressions.distance(second, 1)
+            return m.Put(None, m.Access("read", skipped, where, count - 1), False, where)
         if name == "print":
             return m.Print(self._names.resource(first, "output"), self._text(second), where)
         if name in ("flush", "popall"):

@@ -92,6 +92,12 @@ class Expressions:
             raise SourceError(term.location, "expected a constant")
         return value
 
+    def distance(self, term: Term, least: int) -> int:
+        value = getattr(self.constant(term), "value", None)
+        if not isinstance(value, int) or not least <= value <= limits.AHEAD:
+            raise SourceError(term.location, f"expected a number of symbols from {least} to {limits.AHEAD:,}")
+        return value
+
     def value(self, term: Term) -> Expression:
         if term.kind == "operator":
             return self._operator(term, [self.value(each) for each in term.operands])
@@ -131,6 +137,9 @@ class Expressions:
         name, known = term.text, (*_FUNCTIONS, "length", *NUMBERS)
         if name not in known:
             raise SourceError(term.location, f"there is no function '{name}'{suggestion(name, known)}")
+        if _FUNCTIONS.get(name) == "input" and len(term.operands) == 2:
+            source = self._names.resource(term.operands[0], "input")
+            return Access(name, source, term.location, self.distance(term.operands[1], 0))
         check_count(name, term.operands, 1, term.location)
         (operand,) = term.operands
         if name in NUMBERS:

@@ -159,11 +159,11 @@ class Interpreter:
                 return self._value(then if self._value(condition) else otherwise)
             case m.Element(array, index, where):
                 return self._element(array, self._value(index), where)
-            case m.Access(how, resource, where):
-                return self._access(how, resource, where)
+            case m.Access(how, resource, where, ahead):
+                return self._access(how, resource, ahead, where)
 
-    def _access(self, how: str, resource: m.Resource, where: Location) -> Value:
-        items, value = self._items[resource], self._ahead(resource, 0, where)
+    def _access(self, how: str, resource: m.Resource, ahead: int, where: Location) -> Value:
+        items, value = self._items[resource], self._ahead(resource, ahead, where)
         if how in ("depth", "at-end"):
             return len(items) if how == "depth" else int(value is None)
         if value is None:
@@ -173,7 +173,7 @@ class Interpreter:
                 self._fail(where, f"'{resource.name}' is empty, and cannot be popped")
             raise _InputEnded
         if how == "read":
-            self._consumed[resource] += 1
+            self._consumed[resource] += ahead + 1
         return items.pop() if how == "pop" else value
 
 

@@ -15,6 +15,8 @@ INDEXED_BYTES = 1 << 20
 """In the strings that are indexed. Each use is a copy of its string in the MLIR."""
 MESSAGE_BYTES = 300
 """Of a `fail`. runtime/entry.c has room for this many."""
+AHEAD = 1 << 20
+"""Symbols that are looked past, or skipped."""
 ARRAY_ELEMENTS = 1 << 24
 """In all arrays."""
 DEPTH = 1 << 24

@@ -46,6 +46,8 @@ class Access:
     how: str
     resource: Resource
     location: Location
+    ahead: int = 0
+    """How many symbols of the input come before the one that is meant. A read consumes those too."""
 
     @property
     def type(self) -> str:

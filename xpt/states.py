@@ -13,6 +13,7 @@ from xpt import model as m
 from xpt.operations import Operations, mlir_type
 
 SYMBOL = "program"
+_ZERO, _ONE = m.Number(0, "i64"), m.Number(1, "i64")
 
 
 def transducer_text(program: m.Program, symbol: str = SYMBOL) -> str:
@@ -133,21 +134,46 @@ class _Writer(Operations):
         head, end, outer = self._state(), self._state(), self._left
         self.line(f"xpt.goto {head}")
         self._enter(head)
-        subject = self._value(statement.subject)
+        is_test = [(each.comparator, each.operands) for each in statement.arms] == [("!=", (_ZERO,))]
+        subject = "" if is_test else self._value(statement.subject)
         self._left = end if statement.repeats else outer
         for arm in statement.arms:
-            test, body, others = (
-                self._guard(subject, statement.subject.type, arm),
-                self._state(),
-                self._state(),
-            )
-            self.line(f"xpt.branch {test} then {body} else {others}")
+            body, others = self._state(), self._state()
+            if is_test:
+                self._branch(statement.subject, body, others)
+            else:
+                test = self._guard(subject, statement.subject.type, arm)
+                self.line(f"xpt.branch {test} then {body} else {others}")
             self._enter(body)
             self._block(arm.body, head if statement.repeats else end)
             self._enter(others)
         self._left = outer
         self._block(statement.otherwise, end)
         self._enter(end)
+
+    def _branch(self, condition: m.Expression, then: str, otherwise: str) -> None:
+        """Without computing a truth value, so that each state shows what is known in it."""
+        match condition:
+            case m.Number(value):
+                self.line(f"xpt.goto {then if value else otherwise}")
+            case m.Binary("!=" | "==" as operator, left, right) if right == _ZERO:
+                self._branch(left, *((then, otherwise) if operator == "!=" else (otherwise, then)))
+            case m.Binary(operator) if operator in m.COMPARATORS:
+                self.line(f"xpt.branch {self._test(condition)} then {then} else {otherwise}")
+            case m.Choice(first):
+                states = self._state(), self._state()
+                self._branch(first, *states)
+                for state, arm in zip(states, (condition.then, condition.otherwise), strict=True):
+                    self._enter(state)
+                    self._branch(arm, then, otherwise)
+            case m.Access("at-end"):
+                self._peek(condition, then)
+                self.line(f"xpt.goto {otherwise}")
+            case _:
+                test = self.compare(
+                    "!=", self._value(condition), self.constant(0, condition.type), condition.type
+                )
+                self.line(f"xpt.branch {test} then {then} else {otherwise}")
 
     def _guard(self, subject: str, type_: str, arm: m.Arm) -> str:
         result = ""
@@ -207,36 +233,41 @@ class _Writer(Operations):
                     operator, first, second, type_, right.value if isinstance(right, m.Number) else None
                 )
             case m.Choice(condition, then, otherwise, type_):
-                states = self._state(), self._state()
-                self.line(f"xpt.branch {self._test(condition)} then {states[0]} else {states[1]}")
-                return self._joined(states, (then, otherwise), type_)
+                return self._chosen(condition, (then, otherwise), type_)
             case m.Element(array, subscript, where):
                 index, self.location = self._value(subscript), where
                 return self._load(array, index)
-            case m.Access(how, resource, where):
-                self.location = where
-                return self._access(how, resource)
+            case m.Access("at-end"):
+                return self._chosen(expression, (_ONE, _ZERO), "i64")
+            case m.Access():
+                return self._access(expression)
         raise AssertionError(expression)
 
-    def _joined(
-        self, states: tuple[str, str], arms: tuple[m.Expression, ...], type_: str, first: str | None = None
-    ) -> str:
-        """The value of the arm whose state is entered. The first state takes a number of type `first`."""
-        end = self._state()
-        for state, arm, argument in zip(states, arms, (first, None), strict=True):
-            self._enter(state, argument)
+    def _chosen(self, condition: m.Expression, arms: tuple[m.Expression, m.Expression], type_: str) -> str:
+        states, end = (self._state(), self._state()), self._state()
+        self._branch(condition, *states)
+        for state, arm in zip(states, arms, strict=True):
+            self._enter(state)
             self.line(f"xpt.goto {end}({self._value(arm)} : {mlir_type(type_)})")
         return self._enter(end, type_)
 
-    def _access(self, how: str, resource: m.Resource) -> str:
+    def _access(self, access: m.Access) -> str:
+        resource, how, self.location = access.resource, access.how, access.location
         name, type_ = self._names[resource], _type(resource)
         if resource.kind == "stack":
             result = f" -> {mlir_type(resource.type)}" * (how != "depth")
             return self.value(f"xpt.{how} {name} : {type_}{result}")
-        seen, ended = self._state(), self._state() if how == "at-end" else self._ended
+        if how == "read" and not access.ahead:
+            self.line(f"xpt.read {name} : {type_} then {(seen := self._state())} else {self._ended}")
+            return self._enter(seen, resource.type)
+        symbol = self._peek(access, self._ended)
+        if how == "read":
+            self.line(f"xpt.skip {name}, {self.constant(access.ahead + 1, 'i64')} : {type_}")
+        return symbol
+
+    def _peek(self, access: m.Access, ended: str) -> str:
+        source, seen, self.location = access.resource, self._state(), access.location
         self.line(
-            f"xpt.{f'read {name}' if how == 'read' else f'peek {name}[0]'} : {type_} then {seen} else {ended}"
+            f"xpt.peek {self._names[source]}[{access.ahead}] : {_type(source)} then {seen} else {ended}"
         )
-        if how == "at-end":
-            return self._joined((seen, ended), (m.Number(0, "i64"), m.Number(1, "i64")), "i64", resource.type)
-        return self._enter(seen, resource.type)
+        return self._enter(seen, source.type)

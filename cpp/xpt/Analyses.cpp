@@ -138,54 +138,66 @@ bool isSummed(Value resource, Block *head) {
   return !writes.empty() && llvm::set_is_subset(writes, additions);
 }
 
-DenseSet<Block *> idleCycleStates(TransducerOp transducer) {
-  auto isIdle = [](Block *state) {
-    auto read = state->hasOneUse() ? dyn_cast<ReadOp>(*state->user_begin()) : nullptr;
-    return (!read || read.getNext() != state) && state->getOps<WriteOp>().empty();
-  };
-  // Every cycle has an edge that does not go forward in this order.
+/// Whether entering or running `state` surely consumes or writes something.
+static bool makesProgress(Block *state, const DenseMap<Operation *, int64_t> &atHand) {
+  auto read = state->hasOneUse() ? dyn_cast<ReadOp>(*state->user_begin()) : nullptr;
+  return (read && read.getNext() == state) || !state->getOps<WriteOp>().empty() ||
+         llvm::any_of(state->getOps<SkipOp>(), [&](SkipOp skip) {
+           return atHand.lookup(skip) && getConstantIntValue(skip.getCount()).value_or(0);
+         });
+}
+
+DenseSet<Block *> idleCycleStates(TransducerOp transducer, const DenseMap<Operation *, int64_t> &atHand) {
   DenseMap<Block *, unsigned> order;
-  for (Block *state : llvm::ReversePostOrderTraversal<Block *>(&transducer.getBody().front()))
+  DenseSet<Block *> idle, found;
+  for (Block *state : llvm::ReversePostOrderTraversal<Block *>(&transducer.getBody().front())) {
     order.try_emplace(state, order.size());
-  DenseSet<Block *> found;
+    if (!makesProgress(state, atHand))
+      idle.insert(state);
+  }
+  auto isIdle = [&](Block *state) { return idle.contains(state); };
+  // Every cycle has an edge that does not go forward in this order.
   for (auto [state, position] : order)
     for (Block *next : state->getSuccessors())
-      if (order[next] <= position && isIdle(next) && reachableFrom(next, isIdle).contains(state))
+      if (order.at(next) <= position && isIdle(next) && reachableFrom(next, isIdle).contains(state))
         found.insert(next);
   return found;
 }
 
+/// How many symbols of `input` are at hand along a transition, given how many were before it.
+static int64_t atHandAfter(Operation *transition, unsigned successor, Value input, int64_t count) {
+  if (isa<WhileInputOp>(transition))
+    return successor == 0 && transition->getNumOperands() == 1 && transition->getOperand(0) == input;
+  if (!isa<ReadOp, PeekOp>(transition) || transition->getOperand(0) != input)
+    return count;
+  auto peek = dyn_cast<PeekOp>(transition);
+  return successor ? 0 : std::max<int64_t>(peek ? count : count - 1, peek ? peek.getAhead() + int64_t(1) : 0);
+}
+
 DenseMap<Operation *, int64_t> symbolsAtHand(TransducerOp transducer) {
-  using Counts = llvm::SmallDenseMap<Value, int64_t>;
   DenseMap<Operation *, int64_t> result;
-  // It is known only along the edges into states that have no other way in.
-  DenseMap<Block *, Counts> known;
-  for (Block *state : llvm::ReversePostOrderTraversal<Block *>(&transducer.getBody().front())) {
-    Counts counts = known.lookup(state);
-    for (SkipOp skip : state->getOps<SkipOp>()) {
-      result[skip] = counts[skip.getSource()];
-      counts[skip.getSource()] = 0;
-    }
-    Operation *transition = state->getTerminator();
-    bool looks =
-        isa<ReadOp, PeekOp>(transition) && isa<InputType>(transition->getOperandTypes()[0]);
-    if (looks)
-      result[transition] = counts[transition->getOperand(0)];
-    for (auto [position, next] : llvm::enumerate(state->getSuccessors())) {
-      if (!next->hasOneUse())
-        continue;
-      Counts &there = known[next] = counts;
-      if (isa<WhileInputOp>(transition)) {
-        there.clear();
-        there[transition->getOperand(0)] = position == 0 && transition->getNumOperands() == 1;
-      } else if (looks) {
-        int64_t &count = there[transition->getOperand(0)];
-        auto peek = dyn_cast<PeekOp>(transition);
-        count = position ? 0
-                : peek   ? std::max<int64_t>(count, peek.getAhead() + int64_t(1))
-                         : std::max<int64_t>(count - 1, 0);
+  Block *entry = &transducer.getBody().front();
+  llvm::ReversePostOrderTraversal<Block *> states(entry);
+  for (DeclareOp input : entry->getOps<DeclareOp>()) {
+    DenseMap<Block *, int64_t> known{{entry, 0}};
+    DenseSet<Block *> visited;
+    for (bool changed = isa<InputType>(input.getType()); std::exchange(changed, false); visited.clear())
+      for (Block *state : states) {
+        visited.insert(state);
+        int64_t count = known.at(state);
+        for (Operation &op : *state)
+          if (isa<ReadOp, PeekOp, SkipOp>(op) && op.getOperand(0) == input) {
+            result[&op] = count;
+            count = isa<SkipOp>(op) ? 0 : count;
+          }
+        for (auto [position, next] : llvm::enumerate(state->getSuccessors())) {
+          int64_t after = atHandAfter(state->getTerminator(), position, input, count);
+          int64_t &least = known.try_emplace(next, after).first->second;
+          // What shrinks in a loop may shrink on every pass.
+          if (after < least)
+            least = visited.contains(next) ? (changed = true, 0) : after;
+        }
       }
-    }
   }
   return result;
 }

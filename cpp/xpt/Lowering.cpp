@@ -30,7 +30,7 @@ public:
       mapping.map(state->getArguments(), previous->getArguments());
     }
     llvm::erase_if(heads, [&](WhileInputOp head) { return !mapping.contains(head->getBlock()); });
-    DenseSet<Block *> idle = idleCycleStates(transducer);
+    DenseSet<Block *> idle = idleCycleStates(transducer, atHand);
     for (Block *state : states) {
       emit.setInsertionPointToEnd(of(state));
       emit.setLoc(state->front().getLoc());
@@ -69,7 +69,7 @@ private:
   void burnFuel(Value amount) {
     Value left = arith::SubIOp::create(emit, machine.get(machine.fuel), amount);
     machine.set(machine.fuel, left);
-    machine.check(machine.compare(Predicate::sgt, left, 0), "a loop does not end");
+    machine.unless(machine.compare(Predicate::sgt, left, 0), [&](Block *) { machine.leave(XptFailed); });
   }
 
   Value load(Resource &source, Value address) {

@@ -24,7 +24,8 @@ enum {
   MaxStateBytes = 1 << 20,
   GuessingBytes = 96 << 20,
   FuelPerByte = 256,
-  MaxRestarts = 256,
+  /// How much state a chunk may copy in all, to start again after errors.
+  RestartBytes = 4 << 20,
   MaxRestChunks = 1024,
 };
 
@@ -137,14 +138,14 @@ static uint64_t guessChunk(Worker *worker, uint64_t boundary) {
   run->sources[0].size = reach < team->window.size ? reach : team->window.size;
   uint64_t from = boundary - team->runUpBytes;
   // A start in the middle of a record often looks like bad input. The next may be luckier.
-  for (int restarts = 0;; ++restarts) {
-    if (from >= boundary || restarts == MaxRestarts || !takeState(run, team->guess, false))
+  for (size_t copied = 0;; copied += stateBytes(team->guess)) {
+    if (from >= boundary || copied > RestartBytes || !takeState(run, team->guess, false))
       return 0;
     seek(run, 0, from);
     enum XptOutcome outcome = guessUntil(run, boundary, team->runUpBytes);
     if (outcome == XptPaused && run->words[XptState] == loop)
       break;
-    // It has outgrown a buffer, which takes too long to risk again.
+    // It has outgrown a buffer or its fuel, which takes too long to risk again.
     if (outcome == XptFailed && !run->words[XptMessage])
       return 0;
     from = offsetIn(run, 0) > from ? offsetIn(run, 0) : from + symbolBytes(run, 0);

@@ -30,7 +30,7 @@ enum XptRequest {
 
 enum XptAnswer { XptStop = -1, XptEnded, XptGranted, XptPauseNow };
 
-/// What `step` returns. After XptFailed there is no message if the runtime said XptStop.
+/// What `step` returns. After XptFailed there is no message if the runtime said XptStop, or the fuel ran out.
 enum XptOutcome { XptHalted, XptPaused, XptFailed };
 
 /// The start of a program's layout. After it come the bytes of a symbol of each input and output;

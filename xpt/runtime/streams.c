@@ -14,6 +14,8 @@
 enum {
   WriteBytes = 1 << 18,
   HugeBytes = 1 << 22,
+  ExpectedGrowth = 16,
+  MaxExpectedBytes = 1 << 30,
   PatienceMilliseconds = 2,
   TopUpMilliseconds = 50
 };
@@ -140,16 +142,18 @@ bool makeRoom(Machine *machine, int64_t output, size_t bytes) {
     cursor->at = sink->data;
     if (sink->capacity >= bytes)
       return true;
-  } else if (!sink->capacity && !machine->allowance && countOf(machine, XptInputs)) {
-    // Pages that are never touched cost nothing.
-    capacity = machine->sources[0].size < 1u << 30 ? machine->sources[0].size : 1u << 30;
+  } else if (!machine->allowance && countOf(machine, XptInputs)) {
+    // Pages that are never touched cost nothing, and moving those that are breaks up huge ones.
+    capacity = machine->sources[0].size * ExpectedGrowth;
+    capacity = capacity < MaxExpectedBytes ? capacity : MaxExpectedBytes;
   }
-  capacity = capacity > 2 * sink->capacity ? capacity : 2 * sink->capacity;
-  capacity = ((capacity > used + bytes ? capacity : used + bytes) + 63) / 64 * 64;
+  size_t least = ((used + bytes > 2 * sink->capacity ? used + bytes : 2 * sink->capacity) + 63) / 64 * 64;
+  capacity = capacity > least ? capacity / 64 * 64 : least;
   if (machine->allowance && capacity > machine->allowance)
     return false;
   pthread_rwlock_wrlock(&machine->moving);
   uint8_t *data = realloc(sink->data, capacity);
+  data = data ? data : realloc(sink->data, capacity = least);
   pthread_rwlock_unlock(&machine->moving);
   if (!data)
     return systemFailed(machine, "keep", XptOutputs, output);
