@@ -88,7 +88,9 @@ class _Owner:
 class Native:
     def __init__(self, program: Program, module: ir.Module) -> None:
         self._program = program
-        self._engine = ExecutionEngine(module, opt_level=2, enable_object_dump=False)
+        # The engine's code generator obeys the `optnone` of a large program, but its optimiser does not.
+        is_large = any("passthrough" in each.attributes for each in module.body.operations)
+        self._engine = ExecutionEngine(module, opt_level=0 if is_large else 2, enable_object_dump=False)
         self._symbols = [_address(self._engine, f"{SYMBOL}_{part}") for part in ("step", "layout", "names")]
 
     def on_buffers(self, inputs: Sequence[NDArray[Any]], threads: int, chunk_bytes: int = 0) -> Outcome:

@@ -147,7 +147,8 @@ static bool makesProgress(Block *state, const DenseMap<Operation *, int64_t> &at
          });
 }
 
-DenseSet<Block *> idleCycleStates(TransducerOp transducer, const DenseMap<Operation *, int64_t> &atHand) {
+DenseSet<Block *> idleCycleStates(TransducerOp transducer,
+                                  const DenseMap<Operation *, int64_t> &atHand) {
   DenseMap<Block *, unsigned> order;
   DenseSet<Block *> idle, found;
   for (Block *state : llvm::ReversePostOrderTraversal<Block *>(&transducer.getBody().front())) {
@@ -167,11 +168,14 @@ DenseSet<Block *> idleCycleStates(TransducerOp transducer, const DenseMap<Operat
 /// How many symbols of `input` are at hand along a transition, given how many were before it.
 static int64_t atHandAfter(Operation *transition, unsigned successor, Value input, int64_t count) {
   if (isa<WhileInputOp>(transition))
-    return successor == 0 && transition->getNumOperands() == 1 && transition->getOperand(0) == input;
+    return successor == 0 && transition->getNumOperands() == 1 &&
+           transition->getOperand(0) == input;
   if (!isa<ReadOp, PeekOp>(transition) || transition->getOperand(0) != input)
     return count;
   auto peek = dyn_cast<PeekOp>(transition);
-  return successor ? 0 : std::max<int64_t>(peek ? count : count - 1, peek ? peek.getAhead() + int64_t(1) : 0);
+  return successor
+             ? 0
+             : std::max<int64_t>(peek ? count : count - 1, peek ? peek.getAhead() + int64_t(1) : 0);
 }
 
 DenseMap<Operation *, int64_t> symbolsAtHand(TransducerOp transducer) {
@@ -181,7 +185,8 @@ DenseMap<Operation *, int64_t> symbolsAtHand(TransducerOp transducer) {
   for (DeclareOp input : entry->getOps<DeclareOp>()) {
     DenseMap<Block *, int64_t> known{{entry, 0}};
     DenseSet<Block *> visited;
-    for (bool changed = isa<InputType>(input.getType()); std::exchange(changed, false); visited.clear())
+    for (bool changed = isa<InputType>(input.getType()); std::exchange(changed, false);
+         visited.clear())
       for (Block *state : states) {
         visited.insert(state);
         int64_t count = known.at(state);

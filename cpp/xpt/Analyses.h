@@ -18,7 +18,8 @@ bool isSummed(Value resource, Block *head);
 
 /// States that together lie on every cycle which neither reads nor writes. A run that starts from
 /// a wrong guess might never leave such a cycle.
-DenseSet<Block *> idleCycleStates(TransducerOp transducer, const DenseMap<Operation *, int64_t> &atHand);
+DenseSet<Block *> idleCycleStates(TransducerOp transducer,
+                                  const DenseMap<Operation *, int64_t> &atHand);
 
 /// For each op that reads, peeks or skips, how many symbols of its input are known to be at hand.
 DenseMap<Operation *, int64_t> symbolsAtHand(TransducerOp transducer);

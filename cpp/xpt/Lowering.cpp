@@ -69,7 +69,8 @@ private:
   void burnFuel(Value amount) {
     Value left = arith::SubIOp::create(emit, machine.get(machine.fuel), amount);
     machine.set(machine.fuel, left);
-    machine.unless(machine.compare(Predicate::sgt, left, 0), [&](Block *) { machine.leave(XptFailed); });
+    machine.unless(machine.compare(Predicate::sgt, left, 0),
+                   [&](Block *) { machine.leave(XptFailed); });
   }
 
   Value load(Resource &source, Value address) {

@@ -4,6 +4,9 @@ namespace xpt {
 
 /// How many of each kind get registers. No processor has more, and LLVM would take minutes.
 constexpr int64_t variablesInRegisters = 32, othersInRegisters = 8;
+/// LLVM's optimiser needs time by the square of a function's branches. With more than this many,
+/// it is turned off, and nothing gets a register.
+constexpr int64_t branchesToOptimise = 1000;
 
 Machine::Machine(TransducerOp transducer, func::FuncOp function, Emitter &emit)
     : transducer(transducer), function(function), emit(emit),
@@ -12,6 +15,13 @@ Machine::Machine(TransducerOp transducer, func::FuncOp function, Emitter &emit)
   for (DeclareOp each : transducer.getOps<DeclareOp>())
     resources[each] = {each.getName(), each.getType(), 0, 0,
                        elementType(each.getType()).getIntOrFloatBitWidth() / 8};
+  auto branches = llvm::IsaPred<ReadOp, PeekOp, PushOp, PopOp, DrainOp, LoadOp, StoreOp, ByteOp,
+                                CheckOp, BranchOp, SwitchOp>;
+  bool isLarge = llvm::count_if(transducer.getOps(), [&](Operation &op) { return branches(op); }) +
+                     int64_t(transducer.getBody().getBlocks().size()) >
+                 branchesToOptimise;
+  if (isLarge)
+    function->setAttr("passthrough", emit.getStrArrayAttr({"optnone", "noinline"}));
   auto place = [&](auto kind) {
     int64_t number = 0;
     for (auto &[_, each] : kind) {
@@ -22,7 +32,8 @@ Machine::Machine(TransducerOp transducer, func::FuncOp function, Emitter &emit)
         continue;
       }
       bool isVariable = isa<VariableType>(each.type);
-      bool stays = each.number >= (isVariable ? variablesInRegisters : othersInRegisters);
+      bool stays =
+          isLarge || each.number >= (isVariable ? variablesInRegisters : othersInRegisters);
       if (isa<StackType>(each.type))
         each.base = newRegister(wordCount++, pointerType, stays);
       each.at = newRegister(wordCount++, isVariable ? elementType(each.type) : pointerType, stays);
@@ -31,13 +42,11 @@ Machine::Machine(TransducerOp transducer, func::FuncOp function, Emitter &emit)
   };
   place(all<InputType>()), place(all<OutputType>()), place(all<StackType>());
   place(all<VariableType>()), place(all<ArrayType>());
-  fuel = newRegister(XptFuel, wordType);
-  pause = newRegister(XptPause, pointerType);
+  fuel = newRegister(XptFuel, wordType, isLarge);
+  pause = newRegister(XptPause, pointerType, isLarge);
 
   OpBuilder::InsertionGuard keep(emit);
-  emit.setInsertionPointToEnd(exit = newBlock({wordType, pointerType, wordType, wordType}));
-  for (XptWord word : {XptMessage, XptLine, XptColumn})
-    LLVM::StoreOp::create(emit, exit->getArgument(word - XptMessage + 1), wordAddress(word));
+  emit.setInsertionPointToEnd(exit = newBlock(wordType));
   for (auto &[_, each] : resources)
     if (isa<InputType, OutputType, StackType>(each.type))
       save(each.at);
@@ -113,13 +122,18 @@ void Machine::check(Value condition, const Twine &message) {
   unless(condition, [&](Block *) { fail(message); });
 }
 
-void Machine::fail(const Twine &message) { leave(XptFailed, text(message.str())); }
+void Machine::fail(const Twine &message) {
+  leave(XptFailed,
+        messages.insert({emit.getStringAttr(message), messages.size() + 1}).first->second);
+}
 
-void Machine::leave(XptOutcome outcome, Value message) {
+void Machine::leave(XptOutcome outcome, int64_t message) {
   auto place = emit.getLoc()->findInstanceOf<FileLineColLoc>();
-  jump(exit,
-       {integer(emit, outcome), message ? message : LLVM::ZeroOp::create(emit, pointerType),
-        integer(emit, place ? place.getLine() : 1), integer(emit, place ? place.getColumn() : 1)});
+  int64_t most = (1 << (XptColumnShift - XptLineShift)) - 1;
+  int64_t line = place ? std::min<int64_t>(place.getLine(), most) : 1;
+  int64_t column = place ? std::min<int64_t>(place.getColumn(), most) : 1;
+  jump(exit, integer(emit, outcome | line << XptLineShift | column << XptColumnShift |
+                               message << XptMessageShift));
 }
 
 Value Machine::ask(XptRequest request, Resource &resource, Value amount) {
@@ -185,6 +199,8 @@ void Machine::describe(unsigned loops, function_ref<bool(unsigned, Value)> summe
   for (unsigned loop = 0; loop < loops; ++loop)
     for (Value value : summable)
       layout.push_back(value && summed(loop, value));
+  for (StringAttr message : messages.keys())
+    names += message.str() + '\0';
   layout[XptWords] = wordCount;
   layout[XptLoops] = loops;
   global("_layout", LLVM::LLVMArrayType::get(wordType, layout.size()),

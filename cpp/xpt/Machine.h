@@ -51,7 +51,7 @@ public:
   void unless(Value condition, function_ref<void(Block *)> rare);
   void check(Value condition, const Twine &message);
   void fail(const Twine &message);
-  void leave(XptOutcome outcome, Value message = {});
+  void leave(XptOutcome outcome, int64_t message = 0);
 
   /// Calls the runtime, and stops if it says so.
   Value ask(XptRequest request, Resource &resource, Value amount);
@@ -82,6 +82,7 @@ private:
   int64_t wordCount = XptHeaderWords;
   Block *exit;
   llvm::StringMap<LLVM::GlobalOp> texts;
+  llvm::MapVector<StringAttr, int64_t> messages;
 };
 
 } // namespace xpt

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from random_programs.trial import compiled, executed
 
+import xpt
 from xpt import limits
 from xpt.loading import from_text
 
@@ -119,3 +120,16 @@ def test_more_streams_stacks_and_variables_than_registers():
     result, outcome = executed(compiled(program), program, [data], "files", 2, 32)
     assert result == ([bytes(x + 31 + n for x in data) for n in range(10)], None)
     assert outcome.chunks > outcome.redone
+
+
+def test_a_program_too_large_to_optimise_is_still_right_on_threads():
+    program = xpt.compile_text("while-input\n" + "  write(output_0, input_0 + 1)\n" * 420)
+    data = np.random.default_rng(0).integers(0, 256, 2_000_003, dtype=np.uint8)
+    result = program.run(data, threads=2)
+    assert np.array_equal(result.outputs[0], data + 1) and result.why_sequential is None
+
+
+def test_looking_and_skipping_ahead():
+    loop = "while-input\n  write(output_0, peek(input_0, 1))\n  skip(input_0, 3)\n"
+    program = xpt.compile_text(f"{loop}write(output_0, at-end(input_0, 1))\nwrite(output_0, input_0)")
+    assert [bytes(program(each)) for each in (b"abcdef", b"abcd", b"abcde")] == [b"be\1", b"b\1d", b"be\0d"]

@@ -146,7 +146,7 @@ static uint64_t guessChunk(Worker *worker, uint64_t boundary) {
     if (outcome == XptPaused && run->words[XptState] == loop)
       break;
     // It has outgrown a buffer or its fuel, which takes too long to risk again.
-    if (outcome == XptFailed && !run->words[XptMessage])
+    if (outcome == XptFailed && !run->message)
       return 0;
     from = offsetIn(run, 0) > from ? offsetIn(run, 0) : from + symbolBytes(run, 0);
   }
@@ -226,7 +226,7 @@ static void *work(void *argument) {
 
     bool isAdopted = !team->isOver && chunk && wasGuessedRight(worker, start);
     if (isAdopted && !(isAdopted = adopt(worker)))
-      team->outcome = XptFailed, truth->words[XptMessage] = 0;
+      team->outcome = XptFailed, truth->message = 0;
     else if (!isAdopted && !team->isOver)
       team->outcome = runUntil(truth, boundary + team->chunkBytes, 0);
     if (team->outcome != XptPaused || team->missesInARow > 2)
@@ -299,7 +299,7 @@ static enum XptOutcome runRounds(Team *team) {
   enum XptOutcome outcome = runUntil(truth, team->runUpBytes, 0);
   for (uint64_t rest = 1; outcome == XptPaused;) {
     if (!topUp(truth, window))
-      return truth->words[XptMessage] = 0, XptFailed;
+      return truth->message = 0, XptFailed;
     uint64_t offset = offsetIn(truth, 0), end = truth->sources->origin + truth->sources->size;
     // The last chunk needs room to finish its pass through the loop.
     uint64_t usable = end - offset > team->runUpBytes ? end - offset - team->runUpBytes : 0;

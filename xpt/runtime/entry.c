@@ -23,11 +23,11 @@ static int threadCount(int asked) {
 }
 
 static void describeFailure(const Machine *machine, xpt_report *report) {
-  const char *message = (const char *)(intptr_t)machine->words[XptMessage];
+  const char *message = machine->message ? nameOf(machine, XptLoops, machine->message - 1) : NULL;
   char *text = report->message;
   size_t size = sizeof report->message;
-  report->line = machine->words[XptLine] ? (int)machine->words[XptLine] : 1;
-  report->column = machine->words[XptColumn] ? (int)machine->words[XptColumn] : 1;
+  report->line = machine->line ? machine->line : 1;
+  report->column = machine->column ? machine->column : 1;
   report->system_error = machine->systemError;
   report->offset = countOf(machine, XptInputs) ? offsetIn(machine, 0) : 0;
   snprintf(text, size, "%.300s", message ? message : machine->cause);
@@ -46,7 +46,7 @@ static int run(Machine *machine, int threads, size_t chunkBytes, xpt_report *rep
   if (failed)
     describeFailure(machine, report);
   if (!flushAll(machine) && !failed) {
-    machine->words[XptMessage] = 0;
+    machine->message = 0;
     describeFailure(machine, report);
     failed = true;
   }

@@ -91,7 +91,11 @@ enum XptOutcome runUntil(Machine *machine, uint64_t pause, int64_t fuel) {
   machine->words[XptFuel] = fuel ? fuel : INT64_MAX;
   for (int64_t input = 0; input < countOf(machine, XptInputs); ++input)
     seek(machine, input, offsetIn(machine, input));
-  return (enum XptOutcome)machine->program.step(machine->words);
+  int64_t result = machine->program.step(machine->words);
+  machine->line = (int)(result % (1LL << XptColumnShift) >> XptLineShift);
+  machine->column = (int)(result % (1LL << XptMessageShift) >> XptColumnShift);
+  machine->message = result >> XptMessageShift;
+  return (enum XptOutcome)(result % (1 << XptLineShift));
 }
 
 Machine *newMachine(Program program, size_t allowance) {

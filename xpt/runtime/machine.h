@@ -56,6 +56,9 @@ typedef struct {
   uint64_t pause;
   /// Held for writing to move a sink's bytes, and for reading to fill a part of them.
   pthread_rwlock_t moving;
+  /// Where it last stopped, and with which of the program's messages, if any.
+  int line, column;
+  int64_t message;
   /// Why the runtime said XptStop.
   char cause[256];
   int systemError;
@@ -75,6 +78,7 @@ static inline uint64_t offsetIn(const Machine *machine, int64_t input) {
   return source->origin + (uint64_t)(machine->inputs[input].at - source->data);
 }
 
+/// The names of the kind XptLoops are the messages.
 const char *nameOf(const Machine *machine, enum XptLayout kind, int64_t number);
 
 /// Its streams are empty and in memory. Null if there is no memory.

@@ -14,9 +14,6 @@ enum XptWord {
   XptState, ///< 0 at the start, and otherwise which loop's head, from 1.
   XptFuel,  ///< How much it may still do that neither reads nor writes.
   XptPause, ///< Never past the end of the first input.
-  XptMessage,
-  XptLine,
-  XptColumn,
   XptOwner, ///< The runtime's own.
   XptHeaderWords,
 };
@@ -30,11 +27,15 @@ enum XptRequest {
 
 enum XptAnswer { XptStop = -1, XptEnded, XptGranted, XptPauseNow };
 
-/// What `step` returns. After XptFailed there is no message if the runtime said XptStop, or the fuel ran out.
 enum XptOutcome { XptHalted, XptPaused, XptFailed };
+
+/// `step` returns an outcome, a line, a column and the number of a message, from the lowest bits
+/// up. As one constant they cost the paths that do not fail next to nothing. The message is 0 if
+/// the runtime said XptStop, or the fuel ran out.
+enum { XptLineShift = 2, XptColumnShift = 23, XptMessageShift = 44 };
 
 /// The start of a program's layout. After it come the bytes of a symbol of each input and output;
 /// the first word and the length of each slot; and for each loop whether it only adds to each slot.
-/// Its names are those of the source file, inputs, outputs, stacks and slots, each ending in a
-/// null.
+/// Its names are those of the source file, inputs, outputs, stacks and slots, and then the
+/// messages, each ending in a null.
 enum XptLayout { XptWords, XptInputs, XptOutputs, XptStacks, XptSlots, XptLoops, XptLayoutWords };

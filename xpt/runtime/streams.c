@@ -147,7 +147,8 @@ bool makeRoom(Machine *machine, int64_t output, size_t bytes) {
     capacity = machine->sources[0].size * ExpectedGrowth;
     capacity = capacity < MaxExpectedBytes ? capacity : MaxExpectedBytes;
   }
-  size_t least = ((used + bytes > 2 * sink->capacity ? used + bytes : 2 * sink->capacity) + 63) / 64 * 64;
+  size_t least =
+      ((used + bytes > 2 * sink->capacity ? used + bytes : 2 * sink->capacity) + 63) / 64 * 64;
   capacity = capacity > least ? capacity / 64 * 64 : least;
   if (machine->allowance && capacity > machine->allowance)
     return false;

@@ -116,6 +116,7 @@ class Writer:
         return self._pick(
             [f"push({stack}, {self._integer(1)} + 0)"],
             [f"push(reals, {self._any(1)} + 0)"],
+            [f"skip({self._pick(*self._inputs)}, {self._pick(1, 2, 5)})"],
             [f"write({stack}, {self._integer(1)})"],
             ["flush(s_2, _)", f"push(s_2, {self._integer(1)} + 0)"],
             [pop] if self._chance(self._risk) else _under(f"if (depth({popped}))", [pop]),
@@ -186,7 +187,8 @@ class Writer:
 
     def _input(self, reads: bool) -> str:
         source = self._pick(*self._inputs)
-        return source if reads and self._chance(0.5) else f"peek({source})"
+        ahead = self._pick("", "", ", 1", ", 3")
+        return source if reads and self._chance(0.5) else f"peek({source}{ahead})"
 
     def _any(self, depth: int, reads: bool = True) -> str:
         return self._float(depth, reads) if self._chance(0.25) else self._integer(depth, reads)
@@ -216,7 +218,8 @@ class Writer:
                 "s_3",
                 f"{self._pick('i64', 'u64')}({self._input(reads)})",
                 self._pick(
-                    f"depth({self._pick(*STACKS, *VARIABLES)})", f"at-end({self._pick(*self._inputs)})"
+                    f"depth({self._pick(*STACKS, *VARIABLES)})",
+                    f"at-end({self._pick(*self._inputs)}, {self._pick(0, 0, 2)})",
                 ),
             )
         depth -= 1
