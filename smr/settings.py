@@ -38,13 +38,18 @@ class Settings:
     def excludes(self, path: Path) -> bool:
         from fnmatch import fnmatchcase
 
-        places = (path.resolve(), *path.resolve().parents)
+        places = (real_path(path), *real_path(path).parents)
         return any(fnmatchcase(str(place), str(each)) for each in self.exclude for place in places)
+
+
+def real_path(path: Path) -> Path:
+    """Unlike Path.resolve, it leaves a loop of links for whoever opens the file to report."""
+    return Path(os.path.realpath(path))
 
 
 def nearest_file(near: Sequence[Path]) -> Path | None:
     """At or above the first of `near`, or else the working folder."""
-    starts = (each.resolve() for each in (*near[:1], Path()))
+    starts = map(real_path, (*near[:1], Path()))
     files = (folder / FILE_NAME for start in starts for folder in (start, *start.parents))
     return next(filter(os.path.isfile, files), None)
 
@@ -60,10 +65,18 @@ def _converted(values: dict[str, Any], folder: Path) -> dict[str, Any]:
     for key in values.keys() & {"select", "ignore"}:
         result[key] = tuple(name.strip() for names in values[key] for name in names.split(","))
     for key in values.keys() & {"rules", "exclude"}:
-        result[key] = tuple((folder / each).resolve() for each in values[key])
+        result[key] = tuple(real_path(folder / each) for each in values[key])
+    if "exclude" in values:
+        result["exclude"] = tuple(map(_pattern, result["exclude"]))
     if "pfa" in values:
         result["pfa"] = folder / values["pfa"]
     return result
+
+
+def _pattern(path: Path) -> Path:
+    """The part that exists has no wildcards, even if a folder is named `a[1]`."""
+    literal = next(filter(os.path.lexists, (path, *path.parents)))
+    return Path(re.sub(r"[*?[]", r"[\g<0>]", str(literal))) / path.relative_to(literal)
 
 
 def _read(path: Path) -> dict[str, Any]:

@@ -13,10 +13,15 @@ from pgc.source import Location
 COMMENT = "smr: ignore"
 REASON = f"a comment says '{COMMENT}'"
 _MARK = re.compile(rb"\bsmr:\s*ignore\b", re.IGNORECASE)
+# What may stand between the comment and its statement, besides other comments.
+_PRAGMA = (
+    rb"^[ \t]*#[ \t]*(?:pragma|(?:el)?if(?:n?def)?|else|endif)\b(?:\\\n|/(?![*/])|[^/\n])*"
+    rb"""|\b_Pragma[ \t]*\([ \t]*"(?:\\.|[^"\\\n])*"[ \t]*\)"""
+)
 # Each matches a string, or what is no code. An included file may be in either language.
 _C = (
     rb""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'|"""
-    rb"(//.*|/\*[\s\S]*?\*/|^[ \t]*#[ \t]*pragma\b.*|^(?:[ \t]*!|[cC*][ \t])[ \t]*smr:.*)"
+    rb"(//.*|/\*[\s\S]*?\*/|%s|^(?:[ \t]*!|[cC*][ \t])[ \t]*smr:.*)" % _PRAGMA
 )
 _FREE_FORM = rb"""'[^'\n]*'|"[^"\n]*"|(!.*|^[cC*][ \t]+smr:.*)"""
 _FIXED_FORM = rb"""'[^'\n]*'|"[^"\n]*"|(!.*|^[cC*].*)"""

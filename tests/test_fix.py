@@ -107,6 +107,33 @@ def test_a_header_changes_only_if_all_its_inclusions_agree(tmp_path):
     assert header.read_text().count("smr: ignore") >= 1
 
 
+@pytest.mark.parametrize(
+    ("flags", "text", "obstacle"),
+    [
+        ("-I. -frounding-math", "#include <k.h>", "another meaning, as in b.c"),
+        ("-isystem .", "#include <k.h>", "another meaning, as in b.c"),
+        ("-I.", "#include <missing.h>\n#include <k.h>", "b.c includes its file, and has errors"),
+        ("", "void cblas_dgemm(void) {}", "b.c defines its own 'cblas_dgemm'"),
+    ],
+)
+def test_a_source_without_matches_can_forbid_a_fix(tmp_path, flags, text, obstacle):
+    write(tmp_path / "k.h", f"static inline {product()}")
+    write(tmp_path / "a.c", '#include "k.h"\n')
+    write(tmp_path / "b.c", f"{text}\n")
+    commands = {"a.c": "gcc a.c", "b.c": f"gcc {flags} b.c"}
+    entries = [{"directory": ".", "file": file, "command": command} for file, command in commands.items()]
+    result = smr.rewrite([], database=write(tmp_path / "commands.json", json.dumps(entries)))
+    assert not result.texts and obstacle in result.matches[0].obstacle
+
+
+def test_a_fix_must_not_break_a_build_with_werror(tmp_path):
+    source = write(tmp_path / "a.c", product().replace("+= a[", "+= m * b[0] * a["))
+    flags = ["-Werror", "-Wfloat-equal", "-Wmissing-prototypes"]
+    assert "float-equal" in smr.rewrite(source, flags=flags[:2]).matches[0].obstacle
+    # That build is broken already.
+    assert smr.rewrite(source, flags=flags).texts
+
+
 @pytest.mark.parametrize("file", ["a.c", "inner/a.h"])
 def test_a_fix_that_would_not_compile_is_not_written(tmp_path, monkeypatch, file):
     def break_it(command, request, result):

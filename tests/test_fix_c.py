@@ -37,6 +37,21 @@ REFUSED = {
     "worksharing.c": (function(f"#pragma omp for\n  {DOT}"), "OpenMP"),
     "hidden.c": (function(f"#ifdef _OPENMP\n#pragma omp for\n#endif\n  {DOT}"), "hides an OpenMP"),
     "pragma.c": (function(f"  SHARED\n  {DOT}", "#define SHARED"), "may be a pragma"),
+    "parted.c": (function(f"  SHARED\n#if 0\n#endif\n  {DOT}", "#define SHARED"), "may be a pragma"),
+    "collapse.c": (
+        function(
+            f"  COLLAPSE\n  for (int r = 0; r < 9; r++) {DOT.replace('x[i]', 'x[r * r + i]')}",
+            "#define COLLAPSE",
+        ),
+        "a loop around it may be a pragma",
+    ),
+    "overload.cpp": (
+        function(
+            DOT.replace("x[i]", "x[at(i)]"),
+            "static int at(long i) { return i; }\n#if WIDE\nstatic int at(int i) { return 2 * i; }\n#endif",
+        ),
+        "may declare another 'at'",
+    ),
     "generated.c": (function(f"  {DOT}", '#line 7 "grammar.y"'), "generated from grammar.y"),
     "helper.c": (
         function(DOT.replace("x[i]", "x[at(i)]"), "#ifndef WIDE\nstatic int at(int i) { return i; }\n#endif"),
@@ -194,6 +209,19 @@ def test_clang_takes_what_was_fixed_with_gcc(project):
     run(
         "clang-22", "-fsyntax-only", *STRICT, "-DREAL=long double", f"-I{CASES}", project.after / "settings.c"
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "compiler", "flags", "calls"),
+    [
+        ("unseen.c", "g++", "", {"ddot", "dscal"}),
+        ("unseen.c", "gcc", "-DOTHER", {"dscal"}),
+        ("gaps.cpp", "g++", "", {"ddot", "dscal", "daxpy"}),
+        ("gaps.cpp", "g++", "-DOTHER -std=c++11", set()),
+    ],
+)
+def test_code_that_only_other_settings_compile(project, name, compiler, flags, calls):
+    assert project.calls(name, *STRICT, *flags.split(), compiler=compiler) == calls
 
 
 def test_loops_in_awkward_places(project):

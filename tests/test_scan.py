@@ -4,6 +4,7 @@ import json
 import os
 import pty
 import shlex
+import signal
 import subprocess
 import termios
 
@@ -101,6 +102,17 @@ def test_flags_and_the_compilation_database(tmp_path):
     assert "compile_commands.json:2:4: error: not JSON" in run("smr", "scan", "-p", "build", status=2).stderr
 
 
+def test_a_header_is_scanned_through_sources_outside_the_paths(tmp_path):
+    write(tmp_path / "include" / "k.h", f"static {product()}")
+    write(tmp_path / "a.c", f'#include "include/k.h"\n{product("own")}')
+    write(tmp_path / "b.c", "not C")
+    entries = [{"directory": ".", "file": file, "command": f"gcc {file}"} for file in ("a.c", "b.c")]
+    database = write(tmp_path / "commands.json", json.dumps(entries))
+    for path in ("include", "include/k.h"):
+        result = smr.scan(path, database=database)
+        assert (places(result), result.errors) == (["include/k.h:2:5"], [])
+
+
 def test_json_and_sarif_agree_with_fix(tmp_path):
     text = f"\ufeff/* é */\n{product()}".replace("\n", "\r\n").encode()
     (tmp_path / "a #1.c").write_bytes(text)
@@ -157,6 +169,30 @@ def test_a_crash_costs_one_file(tmp_path, monkeypatch):
     result = smr.scan(".")
     assert places(result) == ["a.c:2:5", "c.c:2:5"]
     assert [each.location.file for each in result.errors] == ["b.c"]
+
+
+def test_workers_end_with_a_killed_parent(tmp_path):
+    write(tmp_path / "a.c", product())
+    compiler = write(tmp_path / "cc", "#!/bin/sh\nkill $(cut -d' ' -f4 /proc/$PPID/stat)\n")
+    compiler.chmod(0o755)
+    # A worker that stayed would keep the pipes open.
+    run("smr", "scan", env={"CC": str(compiler)}, status=-signal.SIGTERM)
+
+
+def test_a_loop_of_links_is_an_error_of_its_own(tmp_path):
+    (tmp_path / "loop.c").symlink_to("loop.c")
+    write(tmp_path / "smr.toml", 'exclude = ["loop.c/old"]')
+    entry = {"directory": ".", "file": "loop.c", "command": "gcc loop.c"}
+    database = write(tmp_path / "commands.json", json.dumps([entry]))
+    for result in (smr.scan("loop.c"), smr.scan([], database=database)):
+        assert [each.location.file for each in result.errors] == ["loop.c"]
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang-22"])
+def test_columns_of_errors_count_characters(tmp_path, monkeypatch, compiler):
+    monkeypatch.setenv("CC", need(compiler))
+    write(tmp_path / "a.c", "\t/* é */ int x = ;\n")
+    assert str(smr.scan("a.c").errors[0].location) == "a.c:1:18"
 
 
 def test_a_recurrence_is_a_miss_and_not_a_match_that_never_runs(tmp_path):

@@ -64,6 +64,27 @@ def test_excluded_files_are_left_unless_they_are_named(tmp_path):
     assert "cblas" not in run("nm", "a.o").stdout
 
 
+def test_brackets_in_a_folders_name_are_no_wildcard(tmp_path):
+    for name in ("old/a.c", "a.h"):
+        write(tmp_path / "copy [1]" / name, DOT)
+    write(tmp_path / "copy [1]" / "smr.toml", 'exclude = ["old", "a.[ch]"]')
+    assert rules_in("copy [1]") == []
+
+
+def test_a_comment_silences_a_loop_across_any_spelling_of_a_pragma(tmp_path):
+    pragmas = (
+        "#pragma GCC \\\n ivdep",
+        "#if 1 /* a\n b */\n#pragma GCC ivdep\n#endif",
+        '_Pragma("GCC ivdep")',
+    )
+    kernels = (
+        DOT.replace("dot", f"dot{n}").replace("  for", f"// MARK\n{x}\n  for") for n, x in enumerate(pragmas)
+    )
+    text = "".join(kernels)
+    assert rules_in(write(tmp_path / "b.c", text)) == ["dot"] * 3
+    assert rules_in(write(tmp_path / "c.c", text.replace("MARK", "smr: ignore"))) == []
+
+
 def test_the_environment_turns_rewriting_off():
     run("smr-cc", "gcc", "-c", "src/a.c", env={"SMR_DISABLE": "1"})
     assert "cblas" not in run("nm", "a.o").stdout

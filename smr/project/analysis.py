@@ -13,10 +13,11 @@ from smr.findings import Finding, Miss
 from smr.launcher.arguments import Command
 from smr.launcher.running import LauncherError, LeftAlone
 from smr.project.jobs import Job
-from smr.project.syntax_check import compiler_error, first_error
+from smr.project.syntax_check import compiler_error, first_error, included_files
 from smr.rules.pfa import Automaton
 
 _OWN_FILE = re.compile(rb'^# \d+ "([^<].*)"(?: [12])?$', re.MULTILINE)
+_SYSTEM_FILE = re.compile(rb'^# 1 "([^<].*)" 1 3', re.MULTILINE)
 Record = TypeVar("Record")
 
 
@@ -36,6 +37,10 @@ class Analysis:
     misses: list[Miss] = field(default_factory=list)
     files: set[str] = field(default_factory=set)
     """The source, and what it includes from outside the system."""
+    unread: set[str] = field(default_factory=set)
+    """What it also includes, but was not searched: system headers, or all if the job stopped early."""
+    routines: set[str] = field(default_factory=set)
+    """The CBLAS functions that it defines itself."""
     error: SourceError | None = None
     notes: list[SourceError] = field(default_factory=list)
 
@@ -51,13 +56,15 @@ def analyse(job: Job, request: Request) -> Analysis:
     except LeftAlone as reason:
         result.notes.append(FileError(start, f"this file is left as it is: {reason}"))
     except LauncherError as error:
-        result.error = compiler_error(str(error), job.source)
+        result.error = first_error(job) or compiler_error(str(error), job.source)
     except SourceError as error:
         result.error = error
     except OSError as error:
         result.error = FileError(start, f"{error.filename or 'cannot scan the file'}: {error.strerror}")
+    if request.fixes and job.language != "fortran" and not result.unread and (result.error or result.notes):
+        result.unread = included_files(job)
     resolved = cache(lambda file: os.path.realpath(job.folder / file))
-    result.files = set(map(resolved, result.files))
+    result.files, result.unread = set(map(resolved, result.files)), set(map(resolved, result.unread))
     return renamed(result, resolved)
 
 
@@ -86,6 +93,7 @@ def _unescaped(name: bytes) -> str:
 
 def _c(command: Command, request: Request, result: Analysis) -> None:
     from smr.c.fixing import findings
+    from smr.c.program import symbol_of
     from smr.c.winners import find_winners
     from smr.launcher.patching import read_program
 
@@ -93,6 +101,9 @@ def _c(command: Command, request: Request, result: Analysis) -> None:
     program = read_program(command, job.source, job.language)
     assert program
     result.files.update(map(_unescaped, set(_OWN_FILE.findall(program.text))))
+    if request.fixes:
+        result.unread.update(map(_unescaped, set(_SYSTEM_FILE.findall(program.text))))
+        result.routines = {x for x in map(symbol_of, program.functions) if x.startswith("cblas_")}
     # clang refuses a few things that gcc takes, so the compiler has the last word.
     if program.errors:
         if error := first_error(job):

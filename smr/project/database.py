@@ -1,6 +1,7 @@
 """Reads compile_commands.json."""
 
 import json
+import os
 import shlex
 from collections.abc import Sequence
 from contextlib import chdir
@@ -9,13 +10,14 @@ from pathlib import Path
 from pgc.source import FileError, Location, SourceError, read_text
 from smr.launcher.arguments import Command
 from smr.project.jobs import Job, without_launcher
+from smr.settings import real_path
 
 FILE_NAME = "compile_commands.json"
 
 
 def database_jobs(path: Path, flags: Sequence[str]) -> tuple[list[Job], list[SourceError]]:
     """`path` is the file or its folder. Entries in other languages are passed over."""
-    path = path / FILE_NAME if path.is_dir() else path
+    path = path / FILE_NAME if os.path.isdir(path) else path  # noqa: PTH112 (as in jobs.py)
     start = Location(str(path), 1, 1)
     try:
         entries = json.loads(read_text(path))
@@ -45,12 +47,12 @@ def _job(entry: object, base: Path, flags: Sequence[str]) -> Job | None:
     if not isinstance(words, list) or not words or not all(isinstance(word, str) for word in words):
         raise ValueError("expected 'command', or a list of 'arguments'")
     folder = base / entry["directory"]
-    path = (folder / entry["file"]).resolve()
+    path = real_path(folder / entry["file"])
     # Response files are named from there.
     with chdir(folder):
         command = Command(without_launcher(words))
     inputs = [each for each in command.arguments if each.language]
-    source = next((each for each in inputs if (folder / each.words[0]).resolve() == path), None)
+    source = next((each for each in inputs if real_path(folder / each.words[0]) == path), None)
     if missing := next((each.words[0][1:] for each in inputs if each.words[0].startswith("@")), None):
         raise ValueError(f"the response file {missing} is missing; Ninja keeps those with '-d keeprsp'")
     if source is None:

@@ -95,7 +95,10 @@ def _fault(analysis: Analysis, changes: dict[str, tuple[bytes, bytes]]) -> str |
             for each in beside
             for word in ("-I" if job.language == "fortran" else "-idirafter", str(each))
         ]
-        error = first_error(replace(job, source=str(source), words=tuple(words)))
+        fixed = replace(job, source=str(source), words=tuple(words))
+        # A new warning would break a build with -Werror. One that is there already blocks nothing.
+        if (error := first_error(fixed, strict=True)) and first_error(job, strict=True):
+            error = first_error(fixed)
     if error is None:
         return None
     if original := first_error(job):

@@ -72,9 +72,11 @@ def files_in(paths: Sequence[Path], settings: Settings) -> tuple[list[Path], lis
         for folder, folders, names in os.walk(root, onerror=lambda e: refuse(e.filename, e.strerror or "")):
             if Path(folder) != root and _BUILD_FOLDER_MARKS.intersection(names + folders):
                 folders[:] = names[:] = []
-            folders[:] = sorted(name for name in folders if not name.startswith("."))
+            folders[:] = sorted(
+                x for x in folders if not x.startswith(".") and not settings.excludes(Path(folder, x))
+            )
             found = (Path(folder, name) for name in sorted(names) if not name.startswith("."))
-            yield from (x for x in found if language_of(x) and x.is_file() and not settings.excludes(x))
+            yield from (x for x in found if language_of(x) and not settings.excludes(x) and _is_file(x))
 
     for path in paths:
         if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises for a name that is too long)
@@ -86,6 +88,14 @@ def files_in(paths: Sequence[Path], settings: Settings) -> tuple[list[Path], lis
         else:
             files[path.resolve()] = path
     return list(files.values()), errors
+
+
+def _is_file(path: Path) -> bool:
+    """Or may be one, in a folder that cannot be entered. Its job then says so."""
+    try:
+        return path.is_file()
+    except PermissionError:
+        return True
 
 
 def plain_jobs(files: Sequence[Path], flags: Sequence[str]) -> list[Job]:

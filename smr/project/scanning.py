@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -62,34 +63,42 @@ def scan_project(
         return Path(file) in roots or (is_inside and not project.settings.excludes(Path(file)))
 
     def run(jobs: Sequence[Job]) -> list[Analysis]:
-        hidden = not (progress and jobs and sys.stderr.isatty())
+        hidden = not (progress and jobs and sys.stderr and sys.stderr.isatty())
         done = tqdm(
             run_all(jobs, request, workers), total=len(jobs), unit=" files", disable=hidden, leave=False
         )
         return sorted(done, key=lambda each: (each.job.path, each.job.words))
 
     started = time.time_ns()
-    jobs, errors = _jobs(project)
+    files, errors = files_in(project.paths, project.settings)
+    jobs, faults = _jobs(project, files)
     with TemporaryDirectory(prefix="smr-") as modules:
         jobs = with_modules(jobs, Path(modules), workers)
-        names_header = any(map(is_header, roots))
         sources = [job for job in jobs if not is_header(job.path)]
-        analyses = run([job for job in sources if names_header or is_wanted(job.path)])
+        others = cache(lambda: run([job for job in sources if not is_wanted(job.path)]))
+        analyses = run([job for job in sources if is_wanted(job.path)])
         analyses += _alone(jobs, analyses, roots, run)
+        seen = {file for each in analyses for file in each.files}
+        # The sources that include a wanted header may all lie outside the paths.
+        if unseen := {os.path.realpath(x) for x in files if is_header(x) and _may_have_loops(x)} - seen:
+            analyses += [each for each in others() if not unseen.isdisjoint(each.files | each.unread)]
         witnesses = []
         # A header is changed for all that include it.
         if fixes and any(x.span.start.file != str(a.job.path) for a in analyses for x in a.findings):
-            witnesses = run([job for job in sources if not (names_header or is_wanted(job.path))])
+            scanned = {each.job for each in analyses}
+            witnesses = [each for each in others() if each.job not in scanned]
         findings = [
             each
             if not fixes or is_wanted(each.span.start.file)
             else _unfixed(each, "its file is not among the paths")
             for each in _agreed(analyses, witnesses)
-            if Path(each.span.start.file) in roots
-            or not project.settings.excludes(Path(each.span.start.file))
+            if is_wanted(file := each.span.start.file)
+            or (file in seen and not project.settings.excludes(Path(file)))
         ]
         changes: dict[str, tuple[bytes, bytes]] = {}
         if fixes:
+            own = {name: each.job.path for each in analyses + witnesses for name in each.routines}
+            findings = [_unfixed(each, _call_of(own, each)) for each in findings]
             changes, refusals = checked_texts(findings, analyses + witnesses, workers, started)
             findings = [_unfixed(each, refusals.get(each.span.start.file)) for each in findings]
     matched = {(each.span.start.file, each.span.start.line) for each in findings}
@@ -99,7 +108,7 @@ def scan_project(
     report = Report(
         findings,
         sorted((x for x in misses.values() if is_wanted(x.loop.file)), key=lambda x: _order(x.loop)),
-        _distinct([*errors, *(each.error for each in analyses if each.error)]),
+        _distinct([*errors, *faults, *(each.error for each in analyses if each.error)]),
         _distinct(note for each in analyses for note in each.notes),
         len({each.job.path for each in analyses}),
         {shown(file): texts for file, texts in changes.items()},
@@ -111,15 +120,18 @@ def shown(file: str) -> str:
     return str(Path(file).relative_to(Path.cwd())) if Path(file).is_relative_to(Path.cwd()) else file
 
 
-def _jobs(project: Project) -> tuple[list[Job], list[SourceError]]:
-    files, errors = files_in(project.paths, project.settings)
+def _jobs(project: Project, files: list[Path]) -> tuple[list[Job], list[SourceError]]:
     if not project.database:
-        return plain_jobs(files, project.flags), errors
+        return plain_jobs(files, project.flags), []
     jobs, faults = database_jobs(project.database, project.flags)
     known = {job.path for job in jobs}
     unknown = [x for x in project.paths if x in files and not is_header(x) and x.resolve() not in known]
     message = f"{project.database} has no command for this file"
-    return jobs, errors + faults + [FileError(Location(str(each), 1, 1), message) for each in unknown]
+    return jobs, faults + [FileError(Location(str(each), 1, 1), message) for each in unknown]
+
+
+def _may_have_loops(path: Path) -> bool:
+    return not os.access(path, os.R_OK) or bool(_LOOP.search(path.read_bytes()))
 
 
 def _alone(
@@ -128,18 +140,12 @@ def _alone(
     """Of the headers that no source includes. Many cannot stand alone, which is no error."""
     seen = {file for each in analyses for file in each.files}
     headers = [job for job in jobs if is_header(job.path) and str(job.path) not in seen]
-    results = run(
-        [
-            x
-            for x in headers
-            if x.path in named or not os.access(x.path, os.R_OK) or _LOOP.search(x.path.read_bytes())
-        ]
-    )
+    results = run([x for x in headers if x.path in named or _may_have_loops(x.path)])
     for each in results:
         if each.error and each.job.path not in named:
             message = f"no source includes this header, and it does not compile alone: {each.error.message}"
             each.notes.append(FileError(Location(str(each.job.path), 1, 1), message))
-            each.error, each.files = None, set()
+            each.error, each.files, each.unread = None, set(), set()
     return results
 
 
@@ -147,7 +153,7 @@ def _agreed(analyses: list[Analysis], witnesses: list[Analysis]) -> list[Finding
     """Each finding once. It keeps its fix only if every compilation of its file has the same."""
     readers: dict[str, list[Analysis]] = {}
     for analysis in analyses + witnesses:
-        for file in analysis.files:
+        for file in analysis.files | analysis.unread:
             readers.setdefault(file, []).append(analysis)
     fixes = {id(a): {(each.span, each.fix) for each in a.findings} for a in analyses + witnesses}
     versions: dict[Location, dict[Finding, None]] = {}
@@ -165,6 +171,12 @@ def _agreed(analyses: list[Analysis], witnesses: list[Analysis]) -> list[Finding
                 finding = _unfixed(finding, f"its file is also compiled with another meaning{where}")
             result.append(finding)
     return result
+
+
+def _call_of(own: dict[str, Path], finding: Finding) -> str | None:
+    """The project's own routine would be linked, and may be what calls the nest."""
+    name = next((x for call in finding.calls for x in re.findall(r"\w+", call) if x in own), None)
+    return name and f"{shown(str(own[name]))} defines its own '{name}'"
 
 
 def _unfixed(finding: Finding, obstacle: str | None) -> Finding:

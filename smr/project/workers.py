@@ -5,7 +5,8 @@ import signal
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ProcessPoolExecutor, wait
-from multiprocessing import get_context
+from multiprocessing import get_context, parent_process
+from threading import Thread
 
 from pgc.source import FileError, Location
 from smr.launcher.running import SECONDS_PER_FILE, collect_rarely
@@ -27,6 +28,18 @@ def _failed(job: Job, cause: str) -> Analysis:
     return Analysis(job, files={str(job.path)}, error=error)
 
 
+def _prepare() -> None:
+    collect_rarely()
+    Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    """If that is killed, a worker would wait for ever, and keep the user's pipes open."""
+    if parent := parent_process():
+        parent.join()
+        os._exit(1)
+
+
 def _run(job: Job, request: Request) -> Analysis:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     # The default action also ends native code.
@@ -43,7 +56,10 @@ def _run(job: Job, request: Request) -> Analysis:
 
 
 def _size(job: Job) -> int:
-    return job.path.stat().st_size if job.path.is_file() else 0
+    try:
+        return job.path.stat().st_size
+    except OSError:
+        return 0
 
 
 def run_all(jobs: Sequence[Job], request: Request, workers: int) -> Iterator[Analysis]:
@@ -56,7 +72,7 @@ def run_all(jobs: Sequence[Job], request: Request, workers: int) -> Iterator[Ana
             pool.shutdown()
             pool = None
         if waiting:
-            job, pool = waiting.popleft(), pool or ProcessPoolExecutor(1, get_context("fork"), collect_rarely)
+            job, pool = waiting.popleft(), pool or ProcessPoolExecutor(1, get_context("fork"), _prepare)
             running[pool.submit(_run, job, request)] = job, pool, served + 1
 
     try:

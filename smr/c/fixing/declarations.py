@@ -22,6 +22,8 @@ class Declaration:
     """Whether its macros and the names in it are all that its type depends on."""
     is_plain: bool = False
     """Whether each of those macros also stands for a few words of the type."""
+    has_gaps: bool = False
+    """Whether an empty macro or an `#if` leaves room for `static` or `&`, which no test of a type shows."""
     macros: list[Expansion] = field(default_factory=list)
     names: list[Node] = field(default_factory=list)
     """Of types and constants."""
@@ -51,11 +53,14 @@ def read_declaration(cursor: Cursor, nest: WrittenNest) -> Declaration:
         result.names += [name] * (name.start in type_)
         result.length_names += [name] * (name.start in inside)
     words = {token.text for token in passage.output if token.start in type_}
+    is_cut = bool(passage.conditions) or (
+        passage.output[0].start == node.start and _follows_empty_macro(passage, nest)
+    )
+    result.has_gaps = is_cut or any(not each.output for each in result.macros)
     result.is_traced = (
         passages.is_compiled_with(cursor.location.offset, nest.start)
-        and not passage.conditions
+        and not is_cut
         and words.isdisjoint(_DERIVING)
-        and not (passage.output[0].start == node.start and _follows_empty_macro(passage, nest))
     )
     result.is_plain = result.is_traced and all(
         each.macro.is_system

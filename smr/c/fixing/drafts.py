@@ -9,7 +9,7 @@ from mlir import ir
 from smr.c import rows
 from smr.c.fixing.blas import Naming, Routine, naming_for
 from smr.c.fixing.getters import with_getters
-from smr.c.fixing.hidden import Hidden, check_hidden_threads
+from smr.c.fixing.hidden import Hidden, check_hidden_overloads, check_hidden_threads, hidden_macros
 from smr.c.fixing.nests import WrittenNest
 from smr.c.fixing.pins import Pins
 from smr.c.fixing.planning import Plan
@@ -45,6 +45,7 @@ class Draft:
 def draft_for(nest: WrittenNest, plan: Plan, hidden: Hidden, automaton: Automaton) -> Draft:
     _check_callees(plan, automaton)
     check_hidden_threads(nest)
+    check_hidden_overloads(nest)
     candidate, procedure, naming = plan.candidate, nest.procedure, naming_for(nest)
     pins = Pins(nest, plan.symbols, hidden)
     floats = {name for name, type_ in plan.symbols.macro_types.items() if type_ in ("float", "double")}
@@ -61,10 +62,12 @@ def draft_for(nest: WrittenNest, plan: Plan, hidden: Hidden, automaton: Automato
     sets_done = bool(tables or procedure.instance or patch.allocations)
     work = patch.work(f"{DONE} = 1;") if sets_done else patch.statements
     lines = rows.guarded(candidate, tests, work) if tables else guarded(tests, work)
+    conditions = [*nest.passage.conditions, *(f"!defined({name})" for name in hidden_macros(nest))]
     if procedure.instance:
         version = nest.macro("__cplusplus")
         if not version or version.text < "201703L":
             raise Unsupported("a fix in a template needs C++17")
+        conditions.append("__cplusplus >= 201703L")
         lines = [f"if constexpr ({procedure.instance}) {{", *indented(lines), "}"]
     lines = with_helper_names(with_getters("\n".join(lines), plan.symbols.members, nest)).split("\n")
     if any("smr_fix_" in line for line in lines) and _is_exported_inline(nest):
@@ -72,7 +75,7 @@ def draft_for(nest: WrittenNest, plan: Plan, hidden: Hidden, automaton: Automato
     return Draft(
         tuple(map(with_plain_letters, lines)),
         sets_done,
-        tuple(nest.passage.conditions),
+        tuple(conditions),
         tuple(dict.fromkeys(match.rule for match in candidate.matches if match.replaced and is_own(match))),
         tuple(f"{each.cursor.spelling}()".replace("()()", "()") for each in nest.helpers),
         tuple(wording.routines.values()),

@@ -6,9 +6,12 @@ assert(i == n);                 /* under NDEBUG, `i` seems to be dead */
 
 import re
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from clang.cindex import Cursor
 
+from smr.c import types
+from smr.c.fixing.declarations import read_declaration
 from smr.c.fixing.macros import Macro
 from smr.c.fixing.nests import WrittenNest
 from smr.c.origin import Extent
@@ -18,6 +21,7 @@ from smr.c.written import Token
 from smr.ir.nodes import Unsupported
 
 THREADS = re.compile(rb"^[ \t]*#[ \t]*pragma[ \t]+(?:omp|acc)\b", re.MULTILINE)
+_TYPE_WORDS = {"float", "double", "int", "long", "short", "char", "unsigned"}
 
 
 @dataclass
@@ -78,6 +82,11 @@ def hidden_uses(nest: WrittenNest) -> Hidden:
             is_shown = piece and any(each.text == token.text for each in piece.output)
             if not is_shown or any(each.holds(token.start) for each in others):
                 hidden.note(tokens, position)
+    hidden.mentioned |= names & _uncertainly_dead(nest)
+    for variable in set(variables):
+        if not types.is_pointer(variable.type.get_canonical()) and read_declaration(variable, nest).has_gaps:
+            hidden.mentioned.add(variable.spelling)
+            hidden.addressed.add(variable.spelling)
     used = {token.text for token in tokens if not own.start <= token.start < own.end}
     for directive in file.directives_in(0, function.end):
         is_used = directive.name == "define" and not used.isdisjoint(directive.words[1:2])
@@ -91,6 +100,49 @@ def hidden_uses(nest: WrittenNest) -> Hidden:
                 if token.text in names and token.text not in (macro.parameters or ()):
                     hidden.note(list(macro.body), position)
     return hidden
+
+
+def _uncertainly_dead(nest: WrittenNest) -> set[str]:
+    """Names whose values seem to be overwritten or left behind, by code that another setting may change."""
+    function, own, passages = function_of(nest), nest.passage.extent, nest.passages
+    file = own.file
+    outside = file.tokens_in(function.start, own.start) + file.tokens_in(own.end, function.end)
+    for branch in passages.branches(file):
+        is_beside = function.start < branch.start < own.start or own.end < branch.start < function.end
+        if is_beside and not branch.holds(own.start) and _steers(file.tokens_in(branch.start, branch.end)):
+            return {token.text for token in outside}
+    pieces = (passages.origins.piece_of(own.inclusion, file, x.start) for x in outside if nest.macro(x.text))
+    outputs = (piece.output for piece in pieces if piece)
+    return {name.text for output in outputs for name, after in pairwise(output) if after.text == "="}
+
+
+def _steers(tokens: list[Token]) -> bool:
+    """Whether they may repeat or skip other code, unlike whole statements."""
+    words = [token.text for token in tokens]
+    return bool(words) and (
+        "goto" in words or words[-1] not in (";", "}") or words.count("{") != words.count("}")
+    )
+
+
+def check_hidden_overloads(nest: WrittenNest) -> None:
+    """In C++, a declaration under an `#if` may take over the calls of a helper."""
+    passages, own = nest.passages, nest.passage.extent
+    for helper in nest.helpers if passages.program.unit.is_cxx else ():
+        name = "".join(re.findall(r"^\w+", helper.cursor.spelling))
+        rival = re.compile(rf"\busing namespace\b|(?<!\breturn)(?<!\belse)(?<!->)(?<=[\w*&>:]) {name} [(<[]")
+        extent = passages.read(helper.start, helper.end).extent
+        for file in {own.file, extent.file}:
+            for branch in passages.branches(file):
+                holds = any(x.file is file and branch.holds(x.start) for x in (own, extent))
+                words = (token.text for token in file.tokens_in(branch.start, branch.end))
+                if not holds and rival.search(" ".join(words)):
+                    raise Unsupported(f"an #if may declare another '{helper.cursor.spelling}'")
+
+
+def hidden_macros(nest: WrittenNest) -> list[str]:
+    """Names that it relies on, and that only another setting defines, as in `#define double float`."""
+    names = _TYPE_WORDS.union(token.text for text in nest.texts for token in text.output)
+    return sorted(x for x in names if not nest.macro(x) and nest.passages.is_defined_under_if(x))
 
 
 def function_of(nest: WrittenNest) -> Extent:

@@ -66,15 +66,25 @@ class WrittenNest:
         return list(found.values())
 
     @cached_property
+    def _defaults(self) -> list[Node]:
+        """Earlier declarations of its helpers that have default arguments."""
+        first = (Node(x.cursor.canonical, x.unit) for x in self.helpers if x.cursor.canonical != x.cursor)
+        return [
+            each for each in first if any("=" in x.text for x in each.children if x.kind == Kind.PARM_DECL)
+        ]
+
+    @cached_property
     def nodes(self) -> list[Node]:
         """All that the plan was made from."""
-        return [node for root in self.statements + self.helpers for node in root.descendants()]
+        return [
+            node for root in self.statements + self.helpers + self._defaults for node in root.descendants()
+        ]
 
     @cached_property
     def texts(self) -> list[Passage]:
         """Its own, and those of its helpers."""
         found = [self.passage]
-        for helper in self.helpers:
+        for helper in self.helpers + self._defaults:
             name = helper.cursor.spelling
             try:
                 found.append(self.passages.read(helper.start, helper.end))

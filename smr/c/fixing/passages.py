@@ -1,8 +1,11 @@
 """Reads a range of the preprocessed text as it was written: with its macros, and under its `#if`s."""
 
+import os
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
+from pathlib import Path
 
 from smr.c.fixing.branches import CONDITIONAL, OPENING, Branch, branches_of
 from smr.c.fixing.macros import ANY_TOKEN, Expander, Expansion, Macros, Made
@@ -10,6 +13,8 @@ from smr.c.origin import Extent, Inclusion, Origins
 from smr.c.program import Program
 from smr.c.written import Token, WrittenFile, code_in
 from smr.ir.nodes import Unsupported
+
+_DEFINITION = re.compile(rb"#[ \t]*define[ \t]+([^\s(]+)")
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,25 @@ class Passages:
         """Whether every setting that keeps the nest also keeps the token at an offset."""
         own, theirs = self.branches_around(offset), self.branches_around(nest)
         return own is not None and theirs is not None and own <= theirs
+
+    def is_defined_under_if(self, name: str) -> bool:
+        """Whether one of the user's files has such a `#define`, in a branch that is taken or not."""
+        files = filter(None, map(self.origins.file, self._definers.get(name, ())))
+        return any(
+            directive.words[:2] == ["define", name]
+            for file in files
+            for branch in self.branches(file)
+            for directive in file.directives_in(branch.start, branch.end)
+        )
+
+    @cached_property
+    def _definers(self) -> dict[str, set[Inclusion]]:
+        """The files that seem to define each name. Lexing them all would be slow."""
+        found: dict[str, set[Inclusion]] = {}
+        for name, inclusion in {x.name: x for x in self.origins.inclusions if not x.is_system}.items():
+            for macro in _DEFINITION.findall(Path(name).read_bytes()) if Path(name).is_file() else ():
+                found.setdefault(os.fsdecode(macro), set()).add(inclusion)
+        return found
 
     def is_taken(self, inclusion: Inclusion, file: WrittenFile, branch: Branch) -> bool:
         return bool(

@@ -10,7 +10,7 @@ from smr.c.fixing.hidden import function_of
 from smr.c.fixing.nests import WrittenNest
 from smr.c.fixing.passages import check_balance
 from smr.c.origin import Inclusion
-from smr.c.syntax import Kind
+from smr.c.syntax import Kind, Node
 from smr.c.written import Directive, Token, WrittenFile
 from smr.findings import Edit
 from smr.ir.nodes import Unsupported
@@ -69,13 +69,13 @@ def place_of(nest: WrittenNest) -> Place:
     if any(token.text == "__LINE__" for token in file.tokens_in(extent.start, extent.end)):
         raise Unsupported("it uses __LINE__")
     before = file.tokens[file.position_of(extent.start) - 1]
-    piece = nest.passages.origins.piece_of(extent.inclusion, file, before.start)
-    if not file.directives_in(before.end, extent.start) and not (piece and piece.output):
-        raise Unsupported("a macro in front of it may be a pragma")
+    _check_hidden_pragmas(nest)
     start = _start_of_pragmas(file.directives_in(before.end, extent.start)) or extent.start
     check_balance(file, start, extent.end)
     comment = _TRAILING_COMMENT.match(file.data, extent.end)
-    end = comment.end() if comment else extent.end
+    # In front of a label, a comment may tell the compiler that falling through is meant.
+    is_before_case = file.tokens[file.position_of(extent.end)].text in ("case", "default")
+    end = comment.end() if comment and not is_before_case else extent.end
     line = nest.run[0].node.location.line + file.line_of(end) - file.line_of(extent.start)
     last_line = line if counts_lines(file, end) else None
     return Place(
@@ -88,6 +88,22 @@ def place_of(nest: WrittenNest) -> Place:
         last_line,
         bool(renumberings) or counts_lines(file, 0),
     )
+
+
+def _check_hidden_pragmas(nest: WrittenNest) -> None:
+    """One on a loop around the nest, such as `collapse(2)`, may also need it to stay a plain loop."""
+    origins, starts = nest.passages.origins, {nest.start: "it"}
+    node: Node | None = nest.procedure.node
+    while node := node and next((x for x in node.children if x.start < nest.start < x.end), None):
+        if node.kind in (Kind.FOR_STMT, Kind.CXX_FOR_RANGE_STMT):
+            starts[node.start] = "a loop around it"
+    for start, subject in starts.items():
+        if not (extent := origins.extent(start, start + 1)):
+            continue
+        before = extent.file.tokens[extent.file.position_of(extent.start) - 1]
+        piece = origins.piece_of(extent.inclusion, extent.file, before.start)
+        if before.text not in (";", "{", "}", ":", "else") and not (piece and piece.output):
+            raise Unsupported(f"a macro in front of {subject} may be a pragma")
 
 
 def _renumberings(file: WrittenFile, end: int) -> list[Directive]:

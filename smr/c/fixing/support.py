@@ -30,7 +30,7 @@ _GROUPS = {
 _DEFINED = re.compile(r"^(?:static __inline__ [^(]*|\} |typedef enum \{.*\} )\bsmr_(\w+)", re.MULTILINE)
 _ACTIONS = ("measure", "copy_in", "copy_out")
 _LEADING_COMMENT = re.compile(
-    rb"\s*(?:/\*(?:(?!\*/).)*\*/[ \t]*(?:\r\n?|\n)|(?://[^\r\n\\]*(?:\r\n?|\n))+)(?=[ \t]*[\r\n#])", re.DOTALL
+    rb"\s*(?:/\*(?:(?!\*/).)*\*/[ \t]*(?>\r\n?|\n)|(?://[^\r\n\\]*(?>\r\n?|\n))+)(?=[ \t]*[\r\n#])", re.DOTALL
 )
 
 
@@ -70,7 +70,8 @@ def support_for(nest: WrittenNest, code: str, routines: Iterable[tuple[Routine, 
         re.escape(_OPENING.encode()) + rb".*?(?=" + re.escape(_CLOSING.encode()) + b")", file.data, re.DOTALL
     )
     present = os.fsdecode(found[0]) if found else ""
-    is_cxx = None if is_shared else nest.passages.program.unit.is_cxx
+    # A C file may also be built by a C++ compiler.
+    is_cxx = nest.passages.program.unit.is_cxx and not is_shared and not file.name.endswith(".c")
     prototypes = _prototypes(routines, code, present, is_cxx)
     groups = _needed_groups(code + _macros(code, "", is_cxx))
     helpers = "\n\n".join(_group(name) for name in groups if f"SMR_HAS_{name}" not in present)
@@ -109,30 +110,26 @@ def _group(name: str) -> str:
     return f"#ifndef SMR_HAS_{name}\n#define SMR_HAS_{name}\n{text}\n#endif"
 
 
-def _macros(code: str, present: str, is_cxx: bool | None) -> str:
+def _macros(code: str, present: str, is_cxx: bool) -> str:
     """Each may be defined again, by another fixed file."""
     chosen: list[str] = []
     for paragraph in reversed(_text("fixing", "macros.h")):
         names = re.findall(r"#define (\w+)", paragraph)
         if not _words(code).isdisjoint(names) and not re.search(rf"#define {names[-1]}\b", present):
-            if is_cxx is not None:
-                paragraph = re.sub(
-                    r"#ifdef __cplusplus\n(.*)\n#else\n(.*)\n#endif", r"\1" if is_cxx else r"\2", paragraph
-                )
+            if is_cxx:
+                paragraph = re.sub(r"#ifdef __cplusplus\n(.*)\n#else\n.*\n#endif", r"\1", paragraph)
             chosen.append(paragraph)
             code += f"\n{paragraph}"
     return "\n\n".join(reversed(chosen))
 
 
-def _prototypes(
-    routines: Iterable[tuple[Routine, Naming]], code: str, present: str, is_cxx: bool | None
-) -> str:
+def _prototypes(routines: Iterable[tuple[Routine, Naming]], code: str, present: str, is_cxx: bool) -> str:
     known, used = _words(present), _words(code)
     ours = [
         (x, naming) for x, naming in routines if naming is not Naming.THEIRS or x.name(naming) != x.symbol
     ]
     lines = sorted({x.prototype(naming) for x, naming in ours if x.name(naming) not in known})
-    if lines and is_cxx is None:
+    if lines and not is_cxx:
         lines = ["#ifdef __cplusplus", 'extern "C" {', "#endif", *lines, "#ifdef __cplusplus", "}", "#endif"]
     elif is_cxx:
         lines = [f'extern "C" {line}' for line in lines]
