@@ -35,7 +35,7 @@ def test_in_place_keeps_modes_links_and_other_bytes(tmp_path):
     assert real.read_bytes() == text
     assert "Fixed 1 nest in 1 file." in run("smr", "fix", status=2).stderr
     fixed = real.read_bytes()
-    assert fixed.startswith(head) and fixed.endswith(tail) and fixed.count(b"\n") == fixed.count(b"\r\n")
+    assert head + b"void" in fixed and fixed.endswith(tail) and fixed.count(b"\n") == fixed.count(b"\r\n")
     assert (tmp_path / "kernel.c").is_symlink() and real.stat().st_mode & 0o777 == 0o751
     assert (tmp_path / "broken.c").read_bytes() == broken and list(real.parent.iterdir()) == [real]
     run("gcc", "-Wall", "-Wextra", "-Werror", "kernel.c", "main.c", "-lopenblas", "-o", "after")
@@ -124,6 +124,12 @@ def test_a_source_without_matches_can_forbid_a_fix(tmp_path, flags, text, obstac
     entries = [{"directory": ".", "file": file, "command": command} for file, command in commands.items()]
     result = smr.rewrite([], database=write(tmp_path / "commands.json", json.dumps(entries)))
     assert not result.texts and obstacle in result.matches[0].obstacle
+
+
+def test_another_programs_routine_forbids_nothing(tmp_path):
+    for name, text in (("a.c", product()), ("b.c", "void cblas_dgemm(void) {}\n")):
+        write(tmp_path / name, text + "int main(void) {}\n")
+    assert list(smr.rewrite(".").texts) == [Path("a.c")]
 
 
 def test_a_fix_must_not_break_a_build_with_werror(tmp_path):

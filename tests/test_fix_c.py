@@ -52,6 +52,10 @@ REFUSED = {
         ),
         "may declare another 'at'",
     ),
+    "else.c": (
+        function("  for (i = 0; i < n; i++) if (n > 9) s += x[i] * y[i];\n#ifdef X\n else s++;\n#endif"),
+        "may hide an 'else'",
+    ),
     "generated.c": (function(f"  {DOT}", '#line 7 "grammar.y"'), "generated from grammar.y"),
     "helper.c": (
         function(DOT.replace("x[i]", "x[at(i)]"), "#ifndef WIDE\nstatic int at(int i) { return i; }\n#endif"),

@@ -41,6 +41,7 @@ class Analysis:
     """What it also includes, but was not searched: system headers, or all if the job stopped early."""
     routines: set[str] = field(default_factory=set)
     """The CBLAS functions that it defines itself."""
+    has_main: bool = False
     error: SourceError | None = None
     notes: list[SourceError] = field(default_factory=list)
 
@@ -103,7 +104,8 @@ def _c(command: Command, request: Request, result: Analysis) -> None:
     result.files.update(map(_unescaped, set(_OWN_FILE.findall(program.text))))
     if request.fixes:
         result.unread.update(map(_unescaped, set(_SYSTEM_FILE.findall(program.text))))
-        result.routines = {x for x in map(symbol_of, program.functions) if x.startswith("cblas_")}
+        symbols = set(map(symbol_of, program.functions))
+        result.routines, result.has_main = {x for x in symbols if x.startswith("cblas_")}, "main" in symbols
     # clang refuses a few things that gcc takes, so the compiler has the last word.
     if program.errors:
         if error := first_error(job):

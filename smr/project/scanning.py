@@ -4,7 +4,7 @@ import os
 import re
 import sys
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
@@ -97,8 +97,7 @@ def scan_project(
         ]
         changes: dict[str, tuple[bytes, bytes]] = {}
         if fixes:
-            own = {name: each.job.path for each in analyses + witnesses for name in each.routines}
-            findings = [_unfixed(each, _call_of(own, each)) for each in findings]
+            findings = _without_own_routines(findings, analyses + witnesses)
             changes, refusals = checked_texts(findings, analyses + witnesses, workers, started)
             findings = [_unfixed(each, refusals.get(each.span.start.file)) for each in findings]
     matched = {(each.span.start.file, each.span.start.line) for each in findings}
@@ -173,10 +172,18 @@ def _agreed(analyses: list[Analysis], witnesses: list[Analysis]) -> list[Finding
     return result
 
 
-def _call_of(own: dict[str, Path], finding: Finding) -> str | None:
-    """The project's own routine would be linked, and may be what calls the nest."""
-    name = next((x for call in finding.calls for x in re.findall(r"\w+", call) if x in own), None)
-    return name and f"{shown(str(own[name]))} defines its own '{name}'"
+def _without_own_routines(findings: list[Finding], analyses: list[Analysis]) -> list[Finding]:
+    """The project's own would be linked, and may be what calls the nest. Two mains are never linked."""
+    definers = [each for each in analyses if each.routines]
+    programs = {str(each.job.path) for each in analyses if each.has_main}
+
+    def obstacles(finding: Finding) -> Iterator[str]:
+        for each in definers:
+            if not (each.has_main and finding.span.start.file in programs):
+                called = each.routines.intersection(re.findall(r"\w+", " ".join(finding.calls)))
+                yield from (f"{shown(str(each.job.path))} defines its own '{x}'" for x in sorted(called))
+
+    return [_unfixed(each, next(obstacles(each), None)) for each in findings]
 
 
 def _unfixed(finding: Finding, obstacle: str | None) -> Finding:

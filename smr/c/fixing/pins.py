@@ -29,7 +29,7 @@ class Pins:
     def __init__(self, nest: WrittenNest, symbols: Symbols, hidden: Hidden) -> None:
         self._nest, self._symbols, self._hidden = nest, symbols, hidden
         self.loose: set[str] = set()
-        """The variables and members whose types may change."""
+        """The variables and members whose types may change, and the typedefs that may."""
         tests = [f"SMR_IS_CONSTANT({name}, {type_})" for name, type_ in symbols.macro_types.items()]
         for text in nest.texts:
             tests += self._of_macros(
@@ -107,7 +107,9 @@ class Pins:
         if not (named := node.cursor.referenced):
             return []
         if named.kind in _ALIASES:
-            return self._of_alias(named)
+            tests = self._of_alias(named)
+            self.loose.update([named.spelling] * bool(tests))
+            return tests
         is_constant = named.kind == Kind.ENUM_CONSTANT_DECL or (
             named.kind == Kind.VAR_DECL and constant_value(node) is not None
         )

@@ -10,6 +10,7 @@ from smr.c.fixing.hidden import function_of
 from smr.c.fixing.nests import WrittenNest
 from smr.c.fixing.passages import check_balance
 from smr.c.origin import Inclusion
+from smr.c.scope import LOOPS
 from smr.c.syntax import Kind, Node
 from smr.c.written import Directive, Token, WrittenFile
 from smr.findings import Edit
@@ -70,6 +71,7 @@ def place_of(nest: WrittenNest) -> Place:
         raise Unsupported("it uses __LINE__")
     before = file.tokens[file.position_of(extent.start) - 1]
     _check_hidden_pragmas(nest)
+    _check_hidden_else(nest)
     start = _start_of_pragmas(file.directives_in(before.end, extent.start)) or extent.start
     check_balance(file, start, extent.end)
     comment = _TRAILING_COMMENT.match(file.data, extent.end)
@@ -104,6 +106,16 @@ def _check_hidden_pragmas(nest: WrittenNest) -> None:
         piece = origins.piece_of(extent.inclusion, extent.file, before.start)
         if before.text not in (";", "{", "}", ":", "else") and not (piece and piece.output):
             raise Unsupported(f"a macro in front of {subject} may be a pragma")
+
+
+def _check_hidden_else(nest: WrittenNest) -> None:
+    node, extent = nest.run[-1].node, nest.passage.extent
+    while node.kind in LOOPS and node.kind != Kind.DO_STMT:
+        node = node.children[-1]
+    after = extent.file.tokens[extent.file.position_of(extent.end)]
+    piece = nest.passages.origins.piece_of(extent.inclusion, extent.file, after.start)
+    if node.kind == Kind.IF_STMT and not (piece and piece.output):
+        raise Unsupported("an #if or a macro may hide an 'else' that belongs to it")
 
 
 def _renumberings(file: WrittenFile, end: int) -> list[Directive]:
