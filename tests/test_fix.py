@@ -42,6 +42,9 @@ def test_in_place_keeps_modes_links_and_other_bytes(tmp_path):
     output, called = run_traced(tmp_path / "after")
     assert output == run("./before").stdout and "cblas_dgemm" in called
 
+    run("gcc", "-Ddouble=float", "kernel.c", "-c")
+    assert "cblas" not in run("nm", "kernel.o").stdout
+
     assert "Fixed 0 nests" in run("smr", "fix", "kernel.c").stderr and real.read_bytes() == fixed
     run(need("git"), "apply", "-R", "fix.diff")
     assert real.read_bytes() == text
@@ -165,3 +168,12 @@ def test_files_that_must_not_be_overwritten(tmp_path, monkeypatch, obstacle):
         )
     result = smr.rewrite(".", in_place=True)
     assert obstacle in f"{result.errors} {result.matches}" and "cblas" not in source.read_text()
+
+
+def test_fortran_that_is_compiled_twice_gets_no_module_that_both_would_write(tmp_path):
+    loop = "do i = 1, n\n  s = s + x(i) * y(i)\nend do"
+    write(tmp_path / "k.f90", f"subroutine f(n, x, y, s)\nreal :: x(n), y(n)\n{loop}\nend\n")
+    entry = {"directory": ".", "file": "k.f90", "arguments": [need("gfortran"), "-c", "k.f90"]}
+    for count in (1, 2):
+        result = smr.rewrite([], database=write(tmp_path / "build.json", json.dumps([entry] * count)))
+        assert len(result.matches) == 1 and bool(result.texts) == (count == 1)

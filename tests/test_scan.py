@@ -38,7 +38,7 @@ def test_text_and_exit_statuses(tmp_path):
     write(tmp_path / "src" / "lost.c", '#include "lost.h"\n')
     write(tmp_path / "src" / "broken.f90", "program p\n  x = 1 +\nend\n")
     need("gfortran")
-    done = run("smr", "scan", "src", "missing", status=2)
+    done = run("smr", "scan", "src", "-j2", "missing", status=2)
     assert "src/a.c:2:5: match" in done.stdout and done.stdout.endswith("in 5 files, and 4 errors.\n")
     for error in (
         "src/broken.c:2:13: error: expected",

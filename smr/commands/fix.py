@@ -1,5 +1,6 @@
 """smr fix"""
 
+import re
 import sys
 from argparse import Namespace
 
@@ -8,6 +9,7 @@ from pgc.source import SourceError
 from pgc.source import report as print_error
 from smr.commands.scan import print_problems, project_from
 from smr.commands.wording import counted
+from smr.launcher.blas import is_routine
 from smr.project.scanning import scan_project
 from smr.project.writing import written
 from smr.reports.diff import unified_diff
@@ -31,6 +33,7 @@ def main(options: Namespace) -> int:
     files = counted(len(report.changes), "file", "files")
     summary = f"{'Would fix' if options.diff else 'Fixed'} {nests} in {files}"
     print(summary + f", and left {len(left):,}" * bool(left) + ".", file=sys.stderr)
-    if any("blas" in call or "_(" in call for each in report.findings if each.fix for call in each.calls):
+    calls = " ".join(call for each in report.findings if each.fix for call in each.calls)
+    if any(is_routine(name) or is_routine(f"{name}_") for name in re.findall(r"(\w+)\(", calls.lower())):
         print("Link with -lopenblas or -lblas.", file=sys.stderr)
     return 2 if report.errors else int(bool(left) or (options.diff and bool(report.changes)))

@@ -95,7 +95,12 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     takes_flags = words[:1] in (["lift"], ["scan"], ["fix"])
     end = words.index("--") if takes_flags and "--" in words else len(words)
-    options = parser.parse_args(words[:end], argparse.Namespace(flags=words[end + 1 :]))
+    options = argparse.Namespace(verb="".join(words[:1]), flags=words[end + 1 :])
+    if options.verb in ("scan", "fix"):
+        # Paths may stand on both sides of an option.
+        verbs.choices[options.verb].parse_intermixed_args(words[1:end], options)
+    else:
+        parser.parse_args(words[:end], options)
     return exit_status(lambda: _run(options))
 
 

@@ -27,15 +27,15 @@ def database_jobs(path: Path, flags: Sequence[str]) -> tuple[list[Job], list[Sou
         raise FileError(start, "it is nested too deeply, or a number in it is too long") from None
     if not isinstance(entries, list):
         raise FileError(start, "expected a list of commands")
-    jobs: dict[Job, None] = {}
+    jobs = []
     errors: list[SourceError] = []
     for number, entry in enumerate(entries, 1):
         try:
             if job := _job(entry, path.absolute().parent, flags):
-                jobs[job] = None
+                jobs.append(job)
         except (OSError, ValueError) as error:
             errors.append(FileError(start, f"entry {number}: {error}"))
-    return list(jobs), errors
+    return jobs, errors
 
 
 def _job(entry: object, base: Path, flags: Sequence[str]) -> Job | None:

@@ -56,7 +56,10 @@ def without_launcher(words: list[str]) -> list[str]:
         if Path(word).name == "smr-cc":
             from smr.commands.options import launcher_options
 
-            return list(launcher_options(words[position + 1 :]).command)
+            try:
+                return list(launcher_options(words[position + 1 :]).command)
+            except SystemExit:
+                raise ValueError("smr-cc would refuse its options") from None
     return words
 
 

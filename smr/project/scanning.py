@@ -73,7 +73,7 @@ def scan_project(
     files, errors = files_in(project.paths, project.settings)
     jobs, faults = _jobs(project, files)
     with TemporaryDirectory(prefix="smr-") as modules:
-        jobs = with_modules(jobs, Path(modules), workers)
+        jobs = list(dict.fromkeys(with_modules(jobs, Path(modules), workers)))
         sources = [job for job in jobs if not is_header(job.path)]
         others = cache(lambda: run([job for job in sources if not is_wanted(job.path)]))
         analyses = run([job for job in sources if is_wanted(job.path)])

@@ -20,12 +20,14 @@ from smr.c.surroundings import may_be_constant
 from smr.c.syntax import Kind, is_inline
 from smr.c.winners import is_own
 from smr.c.written import code_in, with_plain_letters
+from smr.ir.expressions import part_of
 from smr.ir.nodes import Unsupported
 from smr.printing.language import indented
 from smr.rules.pfa import Automaton
 
 DONE = "smr_done"
 _DECLARATION = re.compile(r"( *)(?:const )?([a-z_][\w ]*) (smr_\d+) = (.*);")
+_PRECISION_TESTS = {"f32": "sizeof(float) == 4", "f64": "sizeof(double) == 8"}
 _NEEDS_64_BITS = re.compile(r"\blong\b|\dL\b|\bsmr_fix_(?!complex)")
 
 
@@ -58,6 +60,9 @@ def draft_for(nest: WrittenNest, plan: Plan, hidden: Hidden, automaton: Automato
     tests = ["!__builtin_is_constant_evaluated()"] * is_constexpr + pins.tests + _row_tests(plan)
     if _NEEDS_64_BITS.search(with_helper_names(" ".join([*patch.conditions, *patch.work("")]))) or tables:
         tests.append("sizeof(long) == 8")
+    # People do change a program's precision with -Ddouble=float.
+    precisions = {part_of(each.type) for each in candidate.function.arguments}
+    tests += [test for type_, test in _PRECISION_TESTS.items() if type_ in precisions]
     tests += dict.fromkeys(with_getters(each, plan.symbols.members, nest) for each in patch.conditions)
     sets_done = bool(tables or procedure.instance or patch.allocations)
     work = patch.work(f"{DONE} = 1;") if sets_done else patch.statements
