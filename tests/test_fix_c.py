@@ -91,7 +91,7 @@ double f(int n, double *x)
 \tdouble s = 0;
 \tint i;
 «\t/* smr: ignore (dot: does the work of the fallback below) */
-\tif (n >= 64) {
+\tif (sizeof(double) == 8 && n >= 64) {
 \t\ts += cblas_ddot(n, x, 1, x, 1);
 \t} else {
 \t»\tfor (i = 0; i < n; i++) {
@@ -110,7 +110,7 @@ BRACES = """#include <math.h>
    if (s < 1)
 «   {
       /* smr: ignore (asum: does the work of the fallback below) */
-      if (n >= 64)
+      if (sizeof(float) == 4 && n >= 64)
       {
          s += cblas_sasum(n, x, 1);
       }

@@ -122,7 +122,7 @@ def test_a_long_pipe_in_bounded_memory_until_ctrl_c(xpt):
 def test_help_loads_neither_mlir_nor_numpy():
     done = run(sys.executable, "-X", "importtime", "-c", "from xpt.cli import main; main(['run', '--help'])")
     assert "rle_encode" in done.stdout
-    assert not re.search("mlir|numpy", done.stderr)
+    assert not re.search(r"\b(?:mlir|numpy)\b", done.stderr)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 // The layout ends with whether the loop only adds to each slot: the value and the depth of "sum",
 // and then those of "last".
 // CHECK:     @total_layout(dense<[11, 1, 0, 0, 4, 1, 2, {{.*}}, 1, 0, 0, 0]>
-// CHECK:     @total_names("{{.*}}\00in\00sum\00sum\00last\00last\00")
+// CHECK:     @total_names("{{.*}}\00in\00sum\00sum\00last\00last\00the head has seen a symbol\00")
 // CHECK:     func.func @total_step(%{{.*}}: !llvm.ptr) -> i64
 // CHECK:       cf.switch
 // CHECK:       %[[SYMBOL:.*]] = llvm.load %{{.*}} {alignment = 1 : i64} : !llvm.ptr -> i16
