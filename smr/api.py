@@ -60,12 +60,11 @@ def expand(pgl: File, *, language: Literal["c", "f90"] = "c") -> str:
 
 def build(patterns: File | Sequence[File], output: File, *, language: Literal["c", "f90"] = "c") -> None:
     """Compiles `.pgl` and `.pat` files into one `.pfa`, like `smr build`. Raises SourceError."""
-    from pgc.source import FileError, atomic_output
+    from pgc.source import atomic_output
     from smr.rules.build import build as build_rules
-    from smr.rules.pfa import encode
+    from smr.rules.pfa import check_output, encode
 
-    if Path(output).suffix.lower() in (".pgl", ".pat", ".def") and Path(output).exists():
-        raise FileError(Location(os.fspath(output), 1, 1), "the output would overwrite a rule file")
+    check_output(Path(output))
     document = build_rules(_paths(patterns), language=language).document
     with atomic_output(Path(output)) as file:
         file.write(encode(document))

@@ -9,6 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from pgc.source import Location
+from smr.launcher.arguments import FIXED_FORM_SUFFIXES, FORTRAN_SUFFIXES
 
 COMMENT = "smr: ignore"
 REASON = f"a comment says '{COMMENT}'"
@@ -25,8 +26,7 @@ _C = (
 )
 _FREE_FORM = rb"""'[^'\n]*'|"[^"\n]*"|(!.*|^[cC*][ \t]+smr:.*)"""
 _FIXED_FORM = rb"""'[^'\n]*'|"[^"\n]*"|(!.*|^[cC*].*)"""
-_LEXERS = dict.fromkeys((".f", ".for", ".ftn", ".fpp"), _FIXED_FORM)
-_LEXERS |= dict.fromkeys((".f90", ".f95", ".f03", ".f08"), _FREE_FORM)
+_LEXERS = dict.fromkeys(FORTRAN_SUFFIXES, _FREE_FORM) | dict.fromkeys(FIXED_FORM_SUFFIXES, _FIXED_FORM)
 
 
 def is_silenced(location: Location) -> bool:

@@ -4,7 +4,6 @@ Line markers give the line. Within it, the written tokens are aligned with the p
 and a name that does not come out as it went in is taken for a macro.
 """
 
-import os
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
@@ -14,6 +13,7 @@ from heapq import heappop, heappush
 from pathlib import Path
 
 from smr.c.program import Program
+from smr.c.text import marked_file
 from smr.c.written import Token, WrittenFile, closing, code_in
 from smr.findings import Span
 
@@ -120,7 +120,7 @@ class Origins:
         for marker, following in zip(markers, [*markers[1:], None], strict=False):
             line, flags = int(marker[1]), marker[3].split()
             if current is None or b"1" in flags:
-                name = os.fsdecode(marker[2].decode("unicode_escape").encode("latin-1"))
+                name = marked_file(marker[2])
                 current = Inclusion(name, b"3" in flags, current)
             elif b"2" in flags and current.parent:
                 current.parent_line, current = line, current.parent

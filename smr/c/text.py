@@ -1,5 +1,6 @@
 """What can be told from preprocessed C or C++ without parsing it."""
 
+import os
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -82,3 +83,8 @@ def without_unused_prototypes(text: bytes) -> bytes:
 
 def _words(text: bytes) -> list[bytes]:
     return text.translate(_ONLY_WORDS).split()
+
+
+def marked_file(name: bytes) -> str:
+    """The file that a line marker names between its quotes, where it has C's escapes."""
+    return os.fsdecode(name.decode("unicode_escape").encode("latin-1"))

@@ -5,17 +5,13 @@ from argparse import Namespace
 
 from pgc.command import write_output
 from pgc.source import FileError, Location
+from smr.commands.wording import counted
 from smr.rules.build import build
-from smr.rules.pfa import encode
-
-
-def counted(number: int, singular: str, plural: str) -> str:
-    return f"{number:,} {singular if number == 1 else plural}"
+from smr.rules.pfa import check_output, encode
 
 
 def main(options: Namespace) -> None:
-    if options.output.suffix.lower() in (".pgl", ".pat", ".def") and options.output.exists():
-        raise FileError(Location(str(options.output), 1, 1), "the output would overwrite a rule file")
+    check_output(options.output)
     result = build(options.patterns, language=options.lang, interactive=True)
     write_output(options.output, [encode(result.document)])
     if options.dot:

@@ -7,13 +7,13 @@ import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from importlib.metadata import version
-from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from pgc.command import write_output
 from pgc.source import SourceError
 from smr.commands.options import settings_from
+from smr.installed import installed_file
 from smr.launcher.blas import find_blas
 from smr.launcher.running import LauncherError, run_quietly
 from smr.project.jobs import default_compiler
@@ -96,7 +96,7 @@ def _plugin() -> Iterator[str]:
 
     new_context()
     mlir, clang = version("xtc-mlir-python-bindings"), version("libclang-ng")
-    yield f"{files('smr') / 'SMRPlugin.so'}, with MLIR {mlir} and libclang {clang}"
+    yield f"{installed_file('SMRPlugin.so')}, with MLIR {mlir} and libclang {clang}"
 
 
 def _rules(settings: Settings) -> Iterator[str]:

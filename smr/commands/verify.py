@@ -14,7 +14,7 @@ from multiprocessing import get_context
 from tqdm import tqdm
 
 from pgc.source import Location, SourceError, report
-from smr.commands.build import counted
+from smr.commands.wording import counted
 from smr.launcher.blas import is_routine
 from smr.rules.build import build
 from smr.rules.lifting import MAX_WORKERS

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 MAX_RESPONSE_DEPTH = 16
-FORTRAN_SUFFIXES = (".f", ".for", ".ftn", ".fpp", ".f90", ".f95", ".f03", ".f08")
+FIXED_FORM_SUFFIXES = (".f", ".for", ".ftn", ".fpp")
+FORTRAN_SUFFIXES = (*FIXED_FORM_SUFFIXES, ".f90", ".f95", ".f03", ".f08")
 CXX_SUFFIXES = (".cpp", ".cc", ".cxx", ".c++", ".cp", ".C", ".CPP")
 _WRAPPERS = {"ccache", "sccache", "distcc", "icecc"}
 _WITH_VALUE = {

@@ -10,6 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from pgc.source import FileError, Location
+from smr.installed import installed_file
 from smr.settings import Settings
 
 _SYSTEM_LIBRARIES = ("-lopenblas", "-lblas", "-lcblas")
@@ -44,11 +45,7 @@ def link_flags(compiler: list[str], settings: Settings) -> list[str]:
     blas = find_blas(compiler, settings.blas)
     if blas is None and settings.blas:
         raise FileError(Location("smr-cc", 1, 1), f"{compiler[0]} cannot link the {settings.blas} BLAS")
-    checking = []
-    if settings.check:
-        from importlib.resources import files  # slow to import
-
-        checking = [f"-L{Path(str(files('smr') / 'libsmr_check.a')).parent}", "-lsmr_check"]
+    checking = [f"-L{installed_file('libsmr_check.a').parent}", "-lsmr_check"] if settings.check else []
     return [*checking, *(blas.link_flags if blas else [])]
 
 

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 from smr.fortran.program import Program
 from smr.fortran.source import Dialect, Source
-from smr.launcher.arguments import Command
+from smr.launcher.arguments import FIXED_FORM_SUFFIXES, Command
 from smr.launcher.running import LauncherError, LeftAlone, check_size, run_quietly
 
 # Traps and checks must fire as they would have, and these dialects change what statements mean.
@@ -18,7 +18,6 @@ _FORBIDS_REWRITING = (
     "-fcoarray", "-funsigned", "-fno-underscoring", "-fdo-concurrent-to-openmp", "-fopenmp-targets",
     "-fopenacc", "-falternative-parameter",
 )  # fmt: skip
-_FIXED_SUFFIXES = (".f", ".for", ".ftn", ".fpp")
 
 
 def _last(command: Command, *prefixes: str) -> str:
@@ -41,7 +40,7 @@ def is_preprocessed(command: Command, path: Path) -> bool:
 
 def _dialect(command: Command, path: Path, flang: bool) -> Dialect:
     form = _last(command, "-ffixed-form", "-ffree-form")
-    fixed = form == "-ffixed-form" if form else path.suffix.lower() in _FIXED_SUFFIXES
+    fixed = form == "-ffixed-form" if form else path.suffix.lower() in FIXED_FORM_SUFFIXES
     flag = f"-f{'fixed' if fixed else 'free'}-line-length"
     length = _last(command, flag)[len(flag) + 1 :] or ("72" if fixed else "none")
     wide_reals = command.is_on("default-real-8")
@@ -104,6 +103,6 @@ def write_copy(text: bytes, path: Path, folder: Path, flang: bool) -> Path:
     # gfortran looks for modules beside its input.
     for module in [] if flang else path.parent.glob("*.*mod"):
         (folder / module.name).symlink_to(module.absolute())
-    copy = folder / path.with_suffix(".f" if path.suffix.lower() in _FIXED_SUFFIXES else ".f90").name
+    copy = folder / path.with_suffix(".f" if path.suffix.lower() in FIXED_FORM_SUFFIXES else ".f90").name
     copy.write_bytes(text)
     return copy

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from pgc.source import FileError, Location, SourceError
+from smr.c.text import marked_file
 from smr.findings import Finding, Miss
 from smr.launcher.arguments import Command
 from smr.launcher.running import LauncherError, LeftAlone
@@ -88,10 +89,6 @@ def _automaton(pfa: Path) -> Automaton:
     return Automaton.load(pfa)
 
 
-def _unescaped(name: bytes) -> str:
-    return os.fsdecode(name.decode("unicode_escape").encode("latin-1"))
-
-
 def _c(command: Command, request: Request, result: Analysis) -> None:
     from smr.c.fixing import findings
     from smr.c.program import symbol_of
@@ -101,9 +98,9 @@ def _c(command: Command, request: Request, result: Analysis) -> None:
     job, automaton = result.job, _automaton(request.pfa)
     program = read_program(command, job.source, job.language)
     assert program
-    result.files.update(map(_unescaped, set(_OWN_FILE.findall(program.text))))
+    result.files.update(map(marked_file, set(_OWN_FILE.findall(program.text))))
     if request.fixes:
-        result.unread.update(map(_unescaped, set(_SYSTEM_FILE.findall(program.text))))
+        result.unread.update(map(marked_file, set(_SYSTEM_FILE.findall(program.text))))
         symbols = set(map(symbol_of, program.functions))
         result.routines, result.has_main = {x for x in symbols if x.startswith("cblas_")}, "main" in symbols
     # clang refuses a few things that gcc takes, so the compiler has the last word.

@@ -10,7 +10,7 @@ from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
-from smr.launcher.arguments import Command
+from smr.launcher.arguments import FIXED_FORM_SUFFIXES, Command
 from smr.launcher.blas import is_routine
 from smr.project.jobs import Job
 from smr.project.syntax_check import first_error
@@ -36,7 +36,7 @@ _ROUTINES, _INCLUDED, _REPEATED = "routines.txt", "included.txt", "repeated.txt"
 def _joined(path: Path) -> bytes:
     """In lower case, with each continued statement on one line."""
     text = path.read_bytes().lower()
-    if path.suffix.lower() in (".f", ".for", ".ftn", ".fpp"):
+    if path.suffix.lower() in FIXED_FORM_SUFFIXES:
         text = _FIXED_CONTINUATION.sub(b"", text)
     return _FREE_CONTINUATION.sub(rb"\1", text)
 

@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory
 from tqdm import tqdm
 
 from pgc.source import FileError, Location, SourceError
+from smr.c.text import HAS_LOOP
 from smr.findings import Finding, Miss
 from smr.project.analysis import Analysis, Request, renamed
 from smr.project.database import database_jobs
@@ -23,8 +24,6 @@ from smr.project.workers import default_workers, run_all
 from smr.rules.pfa import Automaton
 from smr.rules.selection import selected
 from smr.settings import Settings
-
-_LOOP = re.compile(rb"\b(?:for|while)\b")
 
 
 @dataclass(frozen=True)
@@ -130,7 +129,7 @@ def _jobs(project: Project, files: list[Path]) -> tuple[list[Job], list[SourceEr
 
 
 def _may_have_loops(path: Path) -> bool:
-    return not os.access(path, os.R_OK) or bool(_LOOP.search(path.read_bytes()))
+    return not os.access(path, os.R_OK) or bool(HAS_LOOP.search(path.read_bytes()))
 
 
 def _alone(

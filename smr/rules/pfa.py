@@ -47,6 +47,11 @@ class Trie:
         return state
 
 
+def check_output(path: Path) -> None:
+    if path.suffix.lower() in (".pgl", ".pat", ".def") and path.exists():
+        raise FileError(Location(str(path), 1, 1), "the output would overwrite a rule file")
+
+
 def encode(document: dict[str, Any]) -> bytes:
     document = {key: value for key, value in document.items() if key != "brief"}
     # The reader reports what is wrong with a document.
